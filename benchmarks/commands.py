@@ -16,7 +16,7 @@ from process import VIVAVOCE, measure
 
 from vivavoce.audio.encode import write_audio
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from recordings import write_film

@@ -19,13 +19,13 @@ from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
 from vivavoce.formats.corpus import read_corpus, write_corpus
 from vivavoce.formats.pack import Pack
-from vivavoce.learn.acoustic.hmm import viterbi
-from vivavoce.listen.whole_word.front_end import Spectrum
-from vivavoce.listen.whole_word.recognizer import WordRecognizer
 from vivavoce.listen.windows import speech_windows
-from vivavoce.stages import RATE, Clip
-from vivavoce.train.whole_word.aligner import Aligner
-from vivavoce.train.whole_word.recognizer import train_recognizer
+from vivavoce.packs.words.acoustic.hmm import viterbi
+from vivavoce.packs.words.front_end import Spectrum
+from vivavoce.packs.words.recognizer import WordRecognizer
+from vivavoce.packs.words.train.aligner import Aligner
+from vivavoce.packs.words.train.recognizer import train_recognizer
+from vivavoce.protocols import RATE, Clip
 
 SYSTEMS = {
     "baseline": {"baseline": True, "denoise": False},

@@ -19,17 +19,17 @@ import xsid
 from rapidfuzz import fuzz, process
 
 from vivavoce.audio.decode import load
+from vivavoce.backends.whisper.engine import DecodingTask, Whisper
 from vivavoce.document import Flag, Sentence
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.listen.fusion import DomainBias, fit_domain
-from vivavoce.models.whisper.engine import Reading, Whisper
-from vivavoce.stages import RATE, Utterance
+from vivavoce.packs.concepts.fusion import DomainBias, fit_domain
+from vivavoce.packs.concepts.train.derivations import learn_dictionary, tokenized_pairs
+from vivavoce.packs.concepts.train.examples import read_example
+from vivavoce.packs.concepts.train.translator import fit_translator
+from vivavoce.protocols import RATE, Utterance
 from vivavoce.text.concepts import strip_concepts
 from vivavoce.text.marks import plain_line
-from vivavoce.train.concepts.derivations import learn_dictionary, tokenized_pairs
-from vivavoce.train.concepts.examples import read_example
-from vivavoce.train.concepts.translator import fit_translator
 
 FOLDS, DEV_FOLDS = 10, 3
 
@@ -124,7 +124,7 @@ def hearing(data):
         for row in test:
             if len(samples := load(row.audio)) <= 30 * RATE:
                 encoding = whisper.encoder.encode(whisper.encoder.features(samples))
-                readings = [Reading("transcribe"), Reading("transcribe", bias=bias)]
+                readings = [DecodingTask("transcribe"), DecodingTask("transcribe", bias=bias)]
                 found = whisper.decode(encoding, "en", readings)
                 totals += [
                     errors(row.text, whisper.vocabulary.text(h[0].tokens), "en") for h in found

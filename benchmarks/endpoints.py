@@ -26,7 +26,7 @@ from vivavoce.jobs.job import run_job
 from vivavoce.jobs.plan import plan_jobs
 from vivavoce.jobs.render import render
 from vivavoce.pipeline import Pipeline
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 EDIT = "This sentence was *changed* by hand."
 

@@ -19,16 +19,16 @@ from vivavoce import Pipeline
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import write_audio
 from vivavoce.document import Sentence
-from vivavoce.evaluate.metrics.prosody import Reading, stress_tally
+from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, stress_tally
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import parse_line
 
 
 def reading(pipeline, source):
     speeches = [result.speech for result in pipeline.start(source) if result.speech]
-    return Reading.joined(
-        [Reading.of(s.samples, s.rate, s.line) for s in speeches], pipeline.options.to
+    return MeasuredSpeech.joined(
+        [MeasuredSpeech.of(s.samples, s.rate, s.line) for s in speeches], pipeline.options.to
     )
 
 

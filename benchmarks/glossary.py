@@ -24,7 +24,7 @@ from vivavoce.formats.corpus import read_corpus
 from vivavoce.formats.glossary import Form, Glossary
 from vivavoce.formats.table import write_table
 from vivavoce.models.store import Store
-from vivavoce.stages import Translation
+from vivavoce.protocols import Translation
 from vivavoce.text.marks import plain_line, plain_text
 from vivavoce.translation.glossary.terms import Terms
 from vivavoce.translation.links import WordLinker

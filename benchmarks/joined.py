@@ -7,14 +7,14 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from vivavoce.audio.decode import load
-from vivavoce.listen.speakers import Diarizer
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
+from vivavoce.backends.whisper.timing import silences
+from vivavoce.listen.diarization import Diarizer
 from vivavoce.listen.voiceprints import voiceprints
-from vivavoce.listen.whisper import WhisperRecognizer
 from vivavoce.listen.windows import speech_windows
-from vivavoce.listen.word_times import silences
 from vivavoce.models.store import Store
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import RATE, Clip
+from vivavoce.protocols import RATE, Clip
 from vivavoce.text.punctuation import Event, written_events
 from vivavoce.text.words import bare
 

@@ -14,7 +14,7 @@ from process import VIVAVOCE, measure
 from vivavoce.audio.blocks import cut
 from vivavoce.audio.encode import write_audio
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 
 def looped(samples):

@@ -27,8 +27,8 @@ from vivavoce.audio.decode import load, probe
 from vivavoce.audio.encode import audio_bytes
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.formats.corpus import read_corpus
+from vivavoce.protocols import RATE
 from vivavoce.server.pcm import to_pcm
-from vivavoce.stages import RATE
 from vivavoce.text.concepts import unmarked
 from vivavoce.text.languages import language as facts
 

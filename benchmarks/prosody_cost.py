@@ -11,7 +11,7 @@ from vivavoce.models.store import Store
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.meter import Meter
 from vivavoce.prosody.transfer import carry
-from vivavoce.stages import Clip
+from vivavoce.protocols import Clip
 from vivavoce.translation.links import WordLinker
 
 

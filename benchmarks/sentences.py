@@ -15,16 +15,16 @@ from pathlib import Path
 import numpy as np
 from joined import hear, join_rows, reference_events, turns, whisper, windows
 
+from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.evaluate.metrics.scores import summarize
 from vivavoce.evaluate.metrics.text import TranslationScorer, errors
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.sentences.boundaries import pfm_ngram, ssp_ngram
 from vivavoce.listen.sentences.finder import SentenceFinder
-from vivavoce.stages import Clip
+from vivavoce.protocols import Clip
 from vivavoce.text.marks import plain_text
 from vivavoce.text.punctuation import Event
 from vivavoce.text.words import split_words
-from vivavoce.translation.whisper import WhisperTranslator
 
 COLLAR_S = 0.3
 

@@ -21,7 +21,7 @@ from vivavoce.audio.decode import load, probe
 from vivavoce.audio.encode import write_audio
 from vivavoce.evaluate.metrics.text import errors, normalized
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.languages import language as facts
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from joined import join_rows
 
 from vivavoce.document import Flag
+from vivavoce.dub.timeline import FASTEST
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.pipeline import Pipeline
-from vivavoce.speak.timeline import FASTEST
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 
 def report(sentences):

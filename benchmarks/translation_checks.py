@@ -15,7 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from vivavoce.document import Flag
-from vivavoce.translation.checks import faults
+from vivavoce.text.meaning.checks import faults
 
 LANGUAGES = ("es", "fr", "de", "zh", "ja")
 REMOVALS = {

@@ -19,24 +19,24 @@ from vivavoce.audio.decode import load
 from vivavoce.evaluate.metrics.lexicon import TIMED, lexicon_tallies
 from vivavoce.evaluate.metrics.scores import summarize
 from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
-from vivavoce.formats.lexicon import DISCOVERED, Lexicon
 from vivavoce.formats.pack import Pack
 from vivavoce.formats.phrasebook import read_phrasebook
-from vivavoce.listen.lexicon.phones import phone_scores
-from vivavoce.listen.lexicon.recognizer import LexiconRecognizer, weights
-from vivavoce.listen.lexicon.search import Search
-from vivavoce.listen.lexicon.sentences import PauseFinder
+from vivavoce.listen.sentences.pauses import PauseFinder
 from vivavoce.listen.windows import speech_windows
 from vivavoce.models.store import Store
+from vivavoce.packs.corpus import Corpus
+from vivavoce.packs.lexicon.phone_set import fold, spell, spellings
+from vivavoce.packs.lexicon.phones import phone_scores
+from vivavoce.packs.lexicon.recognizer import LexiconRecognizer, weights
+from vivavoce.packs.lexicon.search import Search
+from vivavoce.packs.lexicon.storage import DISCOVERED, Lexicon
+from vivavoce.packs.lexicon.train.discovery import cut, dictionary
+from vivavoce.packs.lexicon.train.takes import LexiconTake, load_takes
+from vivavoce.packs.lexicon.train.train import train_lexicon
+from vivavoce.packs.lexicon.translator import LexiconTranslator
 from vivavoce.pipeline import Pipeline
 from vivavoce.progress import silent
 from vivavoce.text.marks import make_line, parse_line, plain_text, strip_marks
-from vivavoce.text.sounds import fold, spell, spellings
-from vivavoce.train.corpus import Corpus
-from vivavoce.train.lexicon.discovery import cut, dictionary
-from vivavoce.train.lexicon.takes import Take, load_takes
-from vivavoce.train.lexicon.train import train_lexicon
-from vivavoce.translation.lexicon import LexiconTranslator
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 LAG_S = 0.06
@@ -217,7 +217,7 @@ def slides(corpora, folder):
                 row = replace(
                     take.row, translations={t: take.row.translations[t] for t in tags.split()}
                 )
-                true = Take(row, words=[true_phones(row)])
+                true = LexiconTake(row, words=[true_phones(row)])
                 words.append(true if typed else replace(take, row=row))
             cut(words, (), prompted=True)
             cells += [error(words, oidx, ngram) for ngram in (0, 1)]

@@ -16,13 +16,13 @@ from pathlib import Path
 
 import numpy as np
 
+from vivavoce.backends.synthesis.controls import Melody
 from vivavoce.document import Delivery, Profile, Speaker
 from vivavoce.evaluate.metrics.prosody import measure_words
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.models.runtime import open_session
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.transfer import style
-from vivavoce.speak.controls import Melody
 from vivavoce.text.languages import language
 from vivavoce.text.marks import make_line, plain_line, plain_text, strip_marks
 from vivavoce.text.words import bare

@@ -15,12 +15,12 @@ import peer
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.listen.whisper import WhisperRecognizer
 from vivavoce.listen.windows import speech_windows
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import plain_text
 
 

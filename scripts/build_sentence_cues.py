@@ -17,12 +17,12 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from joined import join, join_rows, reference_events, trimmed, windows
 
 from vivavoce.audio.decode import resample
+from vivavoce.dub.casting import Voices
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.sentences.boundaries import CUES_FILE, SHIPPED
-from vivavoce.listen.sentences.cues import Cues, find_gaps
+from vivavoce.listen.sentences.cues import BoundaryCues, find_gaps
 from vivavoce.models.store import Store
-from vivavoce.speak.casting import Voices
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import make_line
 from vivavoce.text.punctuation import Event, marked
 from vivavoce.text.words import split_words
@@ -65,11 +65,11 @@ def fit(recordings):
         gaps += find_gaps(words)
         events += reference_events([word for own in words for word in own], reference)[:-1]
     pauses_s = [gap.pause_s for gap in gaps]
-    cues = Cues([], [], {}).with_pauses(pauses_s, events).with_marks(gaps, events)
+    cues = BoundaryCues([], [], {}).with_pauses(pauses_s, events).with_marks(gaps, events)
     # The recordings have no longer pauses, so this leaf is an estimate: few end a mere clause.
     nothing, clause, sentence = cues.pauses[-1]
     longer = [nothing, round(clause - 2, 2), sentence]
-    return Cues([*cues.thresholds_s, LONG_PAUSE_S], [*cues.pauses, longer], cues.marks)
+    return BoundaryCues([*cues.thresholds_s, LONG_PAUSE_S], [*cues.pauses, longer], cues.marks)
 
 
 if __name__ == "__main__":

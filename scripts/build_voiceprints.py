@@ -17,10 +17,10 @@ from scipy.signal import fftconvolve, lfilter, resample_poly
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
+from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.voiceprints import weights_file
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 DIMENSIONS = 128
 TAKE_WEIGHT = 4.0  # of the variation between takes, beside that between words

@@ -19,14 +19,14 @@ from safetensors.numpy import save_file
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.features import cepstra, with_deltas
+from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.learn.acoustic.discriminant import fit_discriminant
-from vivavoce.listen.lexicon import WHISPER, phones
-from vivavoce.listen.lexicon.search import SILENCE, Heard, align, columns
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import RATE
+from vivavoce.learn.discriminant import fit_discriminant
+from vivavoce.packs.lexicon import WHISPER, phones
+from vivavoce.packs.lexicon.phone_set import fold
+from vivavoce.packs.lexicon.search import SILENCE, DecodedWord, align, columns
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import strip_marks
-from vivavoce.text.sounds import fold
 
 CORPORA = ("emphasis", "fleurs", "librispeech", "mandarin", "prompts")
 MINUTES = 13  # of a language, at most
@@ -73,7 +73,9 @@ def flat_start(words, mel):
     level = np.log(np.exp(mel[::2]).sum(axis=1))
     loud = np.flatnonzero(level > level.max() - 6)
     string = sum(words, ())
-    halves = columns([Heard(string, tuple(range(0, 2 * len(string) + 1, 2)))], 2 * len(string))
+    halves = columns(
+        [DecodedWord(string, tuple(range(0, 2 * len(string) + 1, 2)))], 2 * len(string)
+    )
     labels = np.full(len(level), SILENCE)
     labels[loud] = halves[np.arange(len(loud)) * len(halves) // len(loud)]
     return labels

@@ -10,11 +10,11 @@ from vivavoce.formats.corpus import read_corpus
 from vivavoce.formats.document import from_json, read_document, to_json
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.glossary import read_glossary
-from vivavoce.formats.lexicon import read_entries, read_rules
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.formats.subtitles import make_cues, read_subtitles, to_srt, to_vtt
 from vivavoce.formats.text import read_sentences, to_text
 from vivavoce.formats.textgrid import document_textgrid
+from vivavoce.packs.lexicon.storage import read_entries, read_rules
 
 SAMPLES = Path(__file__).parent / "formats" / "samples"
 

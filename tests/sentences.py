@@ -5,7 +5,7 @@ from dataclasses import replace
 from recordings import tone
 
 from vivavoce.document import Sentence
-from vivavoce.stages import Speech
+from vivavoce.protocols import Speech
 from vivavoce.text.marks import make_line, parse_line
 
 

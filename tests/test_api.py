@@ -16,7 +16,7 @@ from vivavoce.audio.decode import load
 from vivavoce.document import Delivery
 from vivavoce.errors import CancelledError, InputError, OptionError, UnsupportedError
 from vivavoce.models.store import Store
-from vivavoce.stages import RATE, Translation, Utterance
+from vivavoce.protocols import RATE, Translation, Utterance
 from vivavoce.steps import translated
 
 (EXAMPLE,) = (Path(__file__).parents[1] / "examples").glob("*.opus")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vivavoce.parallel import Room, once, ordered_map
+from vivavoce.parallel import CapacityLimiter, once, ordered_map
 
 
 @given(st.lists(st.integers()), st.integers(1, 5))
@@ -59,7 +59,7 @@ def test_once_is_made_once_by_many_threads():
 def test_a_stream_left_open_lets_the_program_end_and_never_passes_for_finished():
     program = """
 import itertools, threading
-from vivavoce.parallel import Room, ordered_map
+from vivavoce.parallel import CapacityLimiter, ordered_map
 left, read = (ordered_map(str, ordered_map(abs, itertools.count(), 2), 2) for _ in range(2))
 next(left), next(read)
 def reader():
@@ -74,7 +74,7 @@ threading.Thread(target=reader).start()
 
 
 def test_a_room_is_never_overfull_and_admits_every_size():
-    room, inside, sums = Room(10), [], []
+    room, inside, sums = CapacityLimiter(10), [], []
 
     def work(size):
         with room.taken(size):

@@ -14,13 +14,13 @@ import numpy as np
 
 from vivavoce.audio.decode import load, resample
 from vivavoce.audio.encode import write_audio
+from vivavoce.backends.synthesis import levels
+from vivavoce.backends.synthesis.psola import retime
 from vivavoce.document import Delivery, Line, Profile, Speaker, Word
+from vivavoce.dub.casting import Voices
 from vivavoce.formats.corpus import Row, read_corpus, write_corpus
 from vivavoce.models.store import Store
-from vivavoce.speak import levels
-from vivavoce.speak.casting import Voices
-from vivavoce.speak.psola import retime
-from vivavoce.stages import RATE, Clip, Floats
+from vivavoce.protocols import RATE, Clip, Floats
 from vivavoce.text.marks import make_line
 
 DIGITS = {

@@ -12,9 +12,9 @@ import tables
 from corpus import DIGITS, human_takes, make_corpus, spliced, synthetic_take, whole
 
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.train.whole_word.prosody import train_prosody
-from vivavoce.train.whole_word.recognizer import train_recognizer
-from vivavoce.train.whole_word.voice import train_voice
+from vivavoce.packs.words.train.prosody import train_prosody
+from vivavoce.packs.words.train.recognizer import train_recognizer
+from vivavoce.packs.words.train.voice import train_voice
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)

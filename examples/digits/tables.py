@@ -8,21 +8,21 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from vivavoce.audio.decode import load, resample
+from vivavoce.backends.whisper import engine
 from vivavoce.document import Profile
-from vivavoce.evaluate.metrics.prosody import Reading, rises
+from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises
 from vivavoce.formats.corpus import Row
 from vivavoce.formats.pack import Pack
-from vivavoce.learn.acoustic.state_prosody import measure, median_level_db, reading
-from vivavoce.learn.acoustic.word_models import HOP_S
-from vivavoce.listen.whole_word.recognizer import WordRecognizer
-from vivavoce.models.whisper import engine
+from vivavoce.packs.words.acoustic.state_prosody import measure, median_level_db, reading
+from vivavoce.packs.words.acoustic.word_models import HOP_S
+from vivavoce.packs.words.recognizer import WordRecognizer
+from vivavoce.packs.words.train.aligner import Aligner, example
+from vivavoce.packs.words.train.takes import WordTake
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.mapper import Mapper
-from vivavoce.stages import RATE, Clip
+from vivavoce.protocols import RATE, Clip
 from vivavoce.text.marks import parse_line
 from vivavoce.text.meaning.numbers import to_digits
-from vivavoce.train.whole_word.aligner import Aligner, example
-from vivavoce.train.whole_word.takes import Take
 
 # Whisper may write a digit as it sounds.
 KANA = [
@@ -54,7 +54,7 @@ def rmse(rows: list[Row], folder: Path, to: str) -> None:
         if [word.text for word in heard] != [word.text for word in wanted]:
             misheard += 1
             continue
-        take = Take(row, parse_line(row.translations[to], to).words, load(row.target_audio))
+        take = WordTake(row, parse_line(row.translations[to], to).words, load(row.target_audio))
         said = example(take, aligner.vocabulary)
         measured = measure(
             models, models.align(said.frames, said.words), said.frames, said.power_db
@@ -93,8 +93,10 @@ def stress(rows: list[Row], folder: Path, to: str) -> None:
         readings = {}
         for prosody in ("off", "duration", "full"):
             results = [r for r in pipeline.replace(prosody=prosody).start(row.audio) if r.speech]
-            parts = [Reading.of(r.speech.samples, r.speech.rate, r.speech.line) for r in results]
-            readings[prosody] = Reading.joined(parts, to)
+            parts = [
+                MeasuredSpeech.of(r.speech.samples, r.speech.rate, r.speech.line) for r in results
+            ]
+            readings[prosody] = MeasuredSpeech.joined(parts, to)
         for prosody, spoken in readings.items():
             right = [w.text for w in spoken.line.words] == [w.text for w in wanted]
             rise = rises(spoken.measures, readings["off"].measures).sum(axis=1)

@@ -16,8 +16,8 @@ from takes import emphasis_takes, encoded, plain_takes
 from validation import report_hardships, report_hearing
 
 from vivavoce.audio.decode import load
+from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.models.store import Store
-from vivavoce.models.whisper.engine import Whisper
 from vivavoce.prosody.shipped import FOLDER, shipped
 from vivavoce.prosody.stress import ACOUSTIC
 from vivavoce.translation.links import WordLinker

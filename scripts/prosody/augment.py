@@ -11,7 +11,7 @@ from takes import Take
 
 from vivavoce.audio.noise import active_power, mix
 from vivavoce.audio.pitch import STEP_S, track
-from vivavoce.stages import RATE, Clip, Floats
+from vivavoce.protocols import RATE, Clip, Floats
 from vivavoce.text.function_words import Weight, weight
 from vivavoce.text.marks import make_line
 

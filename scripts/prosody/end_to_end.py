@@ -9,7 +9,7 @@ from mapping import Rising, fit_mapper, reading, risings
 from validation import show
 
 from vivavoce.evaluate.metrics.prosody import (
-    Reading,
+    MeasuredSpeech,
     delivery_tally,
     rises,
     rmse_tally,
@@ -22,7 +22,7 @@ from vivavoce.evaluate.trial import listen
 from vivavoce.models.store import Store
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.shipped import shipped
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 from vivavoce.text.marks import parse_line, plain_text
 from vivavoce.translation.links import WordLinker
 
@@ -66,8 +66,8 @@ def trial(
     ):
         results = {mode: list(pipeline.replace(prosody=mode).start(utterances)) for mode in modes}
     said = {
-        mode: Reading.joined(
-            [Reading.of(r.speech.samples, r.speech.rate, r.speech.line) for r in found], "en"
+        mode: MeasuredSpeech.joined(
+            [MeasuredSpeech.of(r.speech.samples, r.speech.rate, r.speech.line) for r in found], "en"
         )
         for mode, found in results.items()
     }

@@ -14,10 +14,10 @@ from takes import Take
 
 from vivavoce.evaluate.metrics.prosody import same_words
 from vivavoce.prosody.contrasts import contrasts
-from vivavoce.prosody.cues import Cues, measure_cues
+from vivavoce.prosody.cues import AcousticCues, measure_cues
 from vivavoce.prosody.norm import Norm
 from vivavoce.prosody.stress import StressModel, inputs
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 Cell = tuple[str, int]
 """A language, which has its own speakers, and a fold of the sentences."""
@@ -55,7 +55,7 @@ _ACOUSTIC = _Recipe(
 @dataclass(frozen=True, eq=False)
 class Example:
     take: Take
-    cues: Cues
+    cues: AcousticCues
     contrasts: Floats
 
     @classmethod

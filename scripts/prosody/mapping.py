@@ -8,9 +8,9 @@ import numpy as np
 from hearing import Example
 from takes import Take
 
-from vivavoce.evaluate.metrics.prosody import Reading, rises, same_words
+from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises, same_words
 from vivavoce.learn.ridge import Ridge
-from vivavoce.stages import RATE, Floats, Linker
+from vivavoce.protocols import RATE, Floats, Linker
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class Rising:
         return self.known & self.example.take.marked
 
 
-def reading(take: Take) -> Reading:
-    return Reading.of(take.clip.samples, RATE, take.heard.shifted(-take.clip.start))
+def reading(take: Take) -> MeasuredSpeech:
+    return MeasuredSpeech.of(take.clip.samples, RATE, take.heard.shifted(-take.clip.start))
 
 
 def risings(examples: Sequence[Example]) -> list[Rising]:

@@ -8,7 +8,7 @@ import augment
 import numpy as np
 from takes import Take
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 NOISES = ("restaurant", "city", "rain", "music_jazz", "babble_mixed")
 """The last is kept for testing."""

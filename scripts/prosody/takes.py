@@ -12,15 +12,15 @@ sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 from joined import join, join_rows
 
 from vivavoce.audio.decode import load, probe
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
+from vivavoce.backends.whisper.timing import stress_states
 from vivavoce.document import Line
 from vivavoce.evaluate.metrics.prosody import pair_words
 from vivavoce.formats.corpus import Row, read_corpus
 from vivavoce.listen.sentences.finder import SentenceFinder
-from vivavoce.listen.whisper import WhisperRecognizer
 from vivavoce.listen.windows import speech_windows
-from vivavoce.listen.word_times import stress_states
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import Clip, Floats
+from vivavoce.protocols import Clip, Floats
 from vivavoce.text.marks import parse_line
 
 PLAIN_S = {

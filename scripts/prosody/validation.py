@@ -8,11 +8,11 @@ import numpy as np
 from hearing import Example, Models
 from takes import Take, recognized
 
+from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.document import STRESSED
 from vivavoce.evaluate.metrics.prosody import emphasis_tally
 from vivavoce.evaluate.metrics.scores import Tally, summarize
-from vivavoce.models.whisper.engine import Whisper
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 from vivavoce.text.marks import make_line
 
 NOT_FOR_TUNING = ("fr", "de", "mk")

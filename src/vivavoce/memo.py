@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vivavoce.stages import Floats, Memo
+from vivavoce.protocols import Floats, Memo
 
 Record = tuple[Any, Floats | None]
 """What JSON can hold, and an array that goes with it."""

@@ -82,7 +82,7 @@ def _next_done(futures: SimpleQueue[Future[R] | None]) -> Future[R] | None:
         return future
 
 
-class Room:
+class CapacityLimiter:
     """Holds the sizes of the work under way to a sum, but for one piece of any size."""
 
     def __init__(self, capacity: float) -> None:

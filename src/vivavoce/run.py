@@ -15,15 +15,15 @@ from typing import NamedTuple, Self, TypeGuard, cast
 from vivavoce.assembly import Assembly
 from vivavoce.audio import decode
 from vivavoce.document import Document, Flag, Media, Sentence, Speaker
+from vivavoce.dub.timeline import Timeline, timed
 from vivavoce.errors import CancelledError, OptionError
-from vivavoce.listen.speakers import Diarizer
+from vivavoce.listen.diarization import Diarizer
 from vivavoce.listen.windows import speech_windows
 from vivavoce.models.runtime import one_blas_thread, usable_cores
 from vivavoce.parallel import exiting, ordered_map
 from vivavoce.progress import Progress, Reporter
 from vivavoce.prosody.meter import Meter
-from vivavoce.speak.timeline import Timeline, timed
-from vivavoce.stages import RATE, Clip, Floats, Memo, Speech, Utterance, Voice
+from vivavoce.protocols import RATE, Clip, Floats, Memo, Speech, Utterance, Voice
 from vivavoce.steps import corrected, echoed, is_kept, spoken, translated
 
 log = logging.getLogger(__name__)

@@ -7,11 +7,11 @@ from vivavoce.assembly import Assembly
 from vivavoce.document import Flag, Line, Sentence
 from vivavoce.memo import Record, remembered
 from vivavoce.prosody import transfer
-from vivavoce.stages import Memo, Speech, Translation, Utterance, Voice
+from vivavoce.protocols import Memo, Speech, Translation, Utterance, Voice
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
+from vivavoce.text.meaning.checks import checks
 from vivavoce.text.script import to_script
-from vivavoce.translation.checks import checks
 
 _CHECKED = (Flag.NUMBER, Flag.NEGATION, Flag.UNTRANSLATED, Flag.GLOSSARY)
 

@@ -5,13 +5,13 @@ from vivavoce.document import Word
 from vivavoce.evaluate.metrics.prosody import (
     PAUSE_F1,
     STRESS_FOUND,
-    Reading,
+    MeasuredSpeech,
     delivery_tally,
     rmse_tally,
     stress_counts,
     stress_tally,
 )
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import make_line, parse_line
 
 
@@ -24,7 +24,7 @@ def hummed(text, changes=None):
         parts += [0.1 * 10 ** (gain_db / 20) * np.sin(phase), np.zeros(round(pause_s * RATE))]
         words.append(Word(word, now, now + seconds))
         now += seconds + pause_s
-    return Reading.of(np.concatenate(parts).astype(np.float32), RATE, make_line(words, "en"))
+    return MeasuredSpeech.of(np.concatenate(parts).astype(np.float32), RATE, make_line(words, "en"))
 
 
 @pytest.mark.parametrize(

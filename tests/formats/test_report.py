@@ -7,7 +7,7 @@ from browser import fits_the_screen, opened
 
 from vivavoce.document import Document, Media, Sentence
 from vivavoce.formats.report import Trace, write_report
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 from vivavoce.text.marks import make_line, parse_line
 
 MARKUP = "</script><b>$script</b>"

@@ -13,12 +13,19 @@ from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.glossary import Form, read_glossary
-from vivavoce.formats.lexicon import LEXICON, Entry, Lexicon, read_entries, read_rules, save_lexicon
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.formats.subtitles import make_cues, read_subtitles, to_srt, to_vtt
 from vivavoce.formats.table import write_table
 from vivavoce.formats.text import read_sentences, to_text
 from vivavoce.formats.textgrid import to_textgrid
+from vivavoce.packs.lexicon.storage import (
+    LEXICON,
+    Entry,
+    Lexicon,
+    read_entries,
+    read_rules,
+    save_lexicon,
+)
 from vivavoce.text.marks import make_line, plain_line
 from vivavoce.text.words import peel
 

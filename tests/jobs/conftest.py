@@ -3,8 +3,8 @@ import pytest
 from recordings import tone
 
 from vivavoce.audio.decode import load
+from vivavoce.backends.synthesis.voice import SteeredVoice
 from vivavoce.pipeline import Pipeline
-from vivavoce.speak.voice import SteeredVoice
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from recordings import amount, frames, tone, write_film, write_wav
 from sentences import line
 
 from vivavoce.audio.decode import load, probe
+from vivavoce.backends.synthesis.voice import SteeredVoice
 from vivavoce.document import Document, Media, Sentence
 from vivavoce.errors import CancelledError, OptionError, OutputError, UnsupportedError
 from vivavoce.formats.document import read_document, write_document
@@ -23,7 +24,6 @@ from vivavoce.jobs.plan import plan_jobs
 from vivavoce.jobs.render import render, save_edits
 from vivavoce.jobs.workspace import workspace
 from vivavoce.options import Options
-from vivavoce.speak.voice import SteeredVoice
 
 LINES = ["Good morning.", "Come in.", "Sit down."]
 

@@ -10,7 +10,7 @@ from vivavoce.document import Flag, Sentence
 from vivavoce.listen.sentences.boundaries import load_model, pfm_ngram, ssp_ngram
 from vivavoce.listen.sentences.finder import LONGEST_S, SentenceFinder
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.stages import RATE, Clip, Utterance
+from vivavoce.protocols import RATE, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare, split_words
 

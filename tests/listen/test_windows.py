@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from vivavoce.audio.decode import load
 from vivavoce.listen.windows import speech_windows
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,5 @@
-"""Hearing, on real speech. The shipped weights were trained on these takes, but not on these
-alterations of them; `scripts/prosody` gives the figures for speech that they have not seen."""
+"""Stress detection on real speech. The shipped weights were trained on these takes, but not on
+these alterations of them; `scripts/prosody` gives the figures for speech they have not seen."""
 
 from dataclasses import replace
 
@@ -9,12 +9,12 @@ from scipy.signal import butter, istft, sosfilt, stft
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
+from vivavoce.backends.whisper.timing import stress_states
 from vivavoce.document import Delivery, Profile, Sentence, Word
-from vivavoce.listen.whisper import WhisperRecognizer
-from vivavoce.listen.word_times import stress_states
-from vivavoce.models.whisper.engine import Whisper
 from vivavoce.prosody.meter import Meter
-from vivavoce.stages import RATE, Clip, Utterance
+from vivavoce.protocols import RATE, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare
 

@@ -8,7 +8,7 @@ import pytest
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import audio_bytes
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 
 def begin(client, **plan):

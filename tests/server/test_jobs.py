@@ -6,7 +6,7 @@ import pytest
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import audio_bytes
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 
 def upload(client, name, content, files=None, **fields):

@@ -12,12 +12,12 @@ from vivavoce.audio.decode import load
 from vivavoce.cli.main import app
 from vivavoce.formats.corpus import read_corpus, write_corpus
 from vivavoce.pipeline import Pipeline
-from vivavoce.server import traffic
+from vivavoce.protocols import RATE
+from vivavoce.server import priority
 from vivavoce.server.limits import Limits
 from vivavoce.server.live.echo import Echo
 from vivavoce.server.live.turns import Turns
 from vivavoce.server.pcm import to_pcm
-from vivavoce.stages import RATE
 
 SILENCE = np.zeros(RATE, np.float32)
 
@@ -193,7 +193,7 @@ def test_the_backlog_is_bounded_and_a_dropped_connection_frees_its_place(serving
 
 
 def test_a_finished_or_dropped_turn_holds_up_no_request(client, french, monkeypatch):
-    monkeypatch.setattr(traffic, "_HOLD_S", 600)  # longer than the client waits
+    monkeypatch.setattr(priority, "_HOLD_S", 600)  # longer than the client waits
     request = {"input": "Hi.", "response_format": "pcm"}
     with live(client) as socket:
         say(socket, load(french, end=2.2), SILENCE)

@@ -11,7 +11,7 @@ from vivavoce.errors import CancelledError
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.limits import Limits
 from vivavoce.server.openai import speech
-from vivavoce.server.traffic import Errand, Traffic
+from vivavoce.server.priority import BackgroundTask, PriorityGate
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client, of translations
 
@@ -97,7 +97,7 @@ def test_speech_of_several_sentences_keeps_their_order_and_a_stress_that_spans_t
 
 
 def test_speech_that_nobody_waits_for_is_dropped():
-    errand = Errand(Traffic())
+    errand = BackgroundTask(PriorityGate())
     speeches = speech.said(Pipeline(), "Go on. " * 500, "en", 1, errand)
     next(speeches)
     errand.set()

@@ -8,7 +8,7 @@ from recordings import write_film
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import write_audio
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.stages import RATE
+from vivavoce.protocols import RATE
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 

@@ -6,7 +6,7 @@ from vivavoce.document import Flag, Sentence
 from vivavoce.errors import InputError, UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.models.store import Store
-from vivavoce.stages import Translation, Utterance
+from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.phrasebook.translator import PhrasebookTranslator, Phrases
 from vivavoce.translation.routing import Router

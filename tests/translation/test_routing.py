@@ -4,14 +4,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from vivavoce.backends.seq2seq.registry import choices
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelError, ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.store import Store
-from vivavoce.stages import Clip, Translation, Utterance
+from vivavoce.protocols import Clip, Translation, Utterance
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.routing import Router
-from vivavoce.translation.text_models.shelf import choices
 
 
 def said(text, language="en", english=None):
@@ -104,7 +104,7 @@ def test_the_hotel_reviews_that_t5_invents_do_not_pass(t5):
 
 @pytest.mark.parametrize("end", [".", ","])
 def test_long_text_is_not_cut(t5, end):
-    text = " ".join(f"Room {number} is closed today{end}" for number in range(101, 120))
+    text = " ".join(f"CapacityLimiter {number} is closed today{end}" for number in range(101, 120))
     answer = french(t5, text)
     assert all(str(number) in answer.text for number in range(101, 120))
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from vivavoce.document import Flag, Sentence
 from vivavoce.formats.glossary import Form, Glossary
 from vivavoce.models.store import Store
-from vivavoce.stages import Translation, Utterance
+from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.marks import make_line, parse_line, plain_line, plain_text
 from vivavoce.translation.glossary.placing import substituted
 from vivavoce.translation.glossary.terms import TermKeeper, Terms

@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from vivavoce.backends.whisper import engine
 from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.pack import Pack
 from vivavoce.models.runtime import chosen_device
 from vivavoce.models.store import Store
-from vivavoce.models.whisper import engine
 from vivavoce.options import Options
 from vivavoce.parallel import once
 from vivavoce.translation.glossary.terms import Terms

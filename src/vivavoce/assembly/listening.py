@@ -4,24 +4,24 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from vivavoce.assembly.kit import Kit
+from vivavoce.backends.whisper import engine
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
+from vivavoce.backends.whisper.search import Bias
+from vivavoce.backends.whisper.term_bias import TermBias
 from vivavoce.errors import UnsupportedError
-from vivavoce.listen.bias import TermBias
-from vivavoce.listen.fusion import DomainBias
-from vivavoce.listen.lexicon import WHISPER
-from vivavoce.listen.lexicon.sentences import PauseFinder
+from vivavoce.listen.diarization import Diarizer
 from vivavoce.listen.sentences.finder import SentenceFinder
-from vivavoce.listen.speakers import Diarizer
+from vivavoce.listen.sentences.pauses import PauseFinder
 from vivavoce.listen.voiceprints import voiceprints
-from vivavoce.listen.whisper import WhisperRecognizer
 from vivavoce.models.catalogue import catalogue
-from vivavoce.models.whisper import engine
-from vivavoce.models.whisper.search import Bias
+from vivavoce.packs.concepts.fusion import DomainBias
+from vivavoce.packs.lexicon import WHISPER
 from vivavoce.prosody.meter import Meter
-from vivavoce.stages import Floats, Memo, Recognizer
+from vivavoce.protocols import Floats, Memo, Recognizer
 from vivavoce.text.languages import base, language, languages
 
 if TYPE_CHECKING:
-    from vivavoce.listen.lexicon.recognizer import LexiconRecognizer
+    from vivavoce.packs.lexicon.recognizer import LexiconRecognizer
 
 _BASELINE = "baseline"  # names a pack's word models that were trained without noise
 
@@ -68,7 +68,7 @@ class Listening:
     ) -> Recognizer:
         kit, options = self._kit, self._kit.options
         if self._part == "recognizer":
-            from vivavoce.listen.whole_word.recognizer import WordRecognizer
+            from vivavoce.packs.words.recognizer import WordRecognizer
 
             denoise, baseline = options.denoise != "off", options.recognizer == _BASELINE
             return kit.made(
@@ -84,7 +84,7 @@ class Listening:
         )
 
     def lexicon(self) -> "LexiconRecognizer":
-        from vivavoce.listen.lexicon.recognizer import LexiconRecognizer
+        from vivavoce.packs.lexicon.recognizer import LexiconRecognizer
 
         return self._kit.made(LexiconRecognizer, self._kit.part("lexicon"), self._kit.store)
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from vivavoce.assembly.kit import Kit
 from vivavoce.document import Line, Speaker
+from vivavoce.dub.casting import Voices
 from vivavoce.parallel import once
-from vivavoce.speak.casting import Voices
-from vivavoce.stages import Speech, Voice
+from vivavoce.protocols import Speech, Voice
 from vivavoce.text.languages import base
 
 if TYPE_CHECKING:
-    from vivavoce.speak.whole_word import WordVoice
+    from vivavoce.packs.words.voice import WordVoice
 
 
 class Speaking:
@@ -47,7 +47,7 @@ class Speaking:
         spoken = self._kit.fact("voice", "language")
         if not spoken or base(spoken) != base(language):
             return None
-        from vivavoce.speak.whole_word import PREFIX, WordVoice
+        from vivavoce.packs.words.voice import PREFIX, WordVoice
 
         if name and not name.startswith(PREFIX):  # A document may name it as it was once trained.
             return None

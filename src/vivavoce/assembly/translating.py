@@ -6,19 +6,19 @@ from itertools import groupby
 
 from vivavoce.assembly.kit import Kit
 from vivavoce.assembly.listening import Listening
+from vivavoce.backends.chat.translator import is_endpoint
+from vivavoce.backends.whisper import engine
+from vivavoce.backends.whisper.translator import WhisperTranslator, advice
 from vivavoce.document import Sentence
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.models.runtime import chosen_device
-from vivavoce.models.whisper import engine
-from vivavoce.stages import Linker, Translation, Translator, Utterance
+from vivavoce.protocols import Linker, Translation, Translator, Utterance
 from vivavoce.text.languages import base
-from vivavoce.translation.endpoint import is_endpoint
 from vivavoce.translation.glossary.terms import TermKeeper
 from vivavoce.translation.links import WordLinker
 from vivavoce.translation.phrasebook.translator import PhrasebookTranslator, Phrases
 from vivavoce.translation.routing import Router
-from vivavoce.translation.whisper import WhisperTranslator, advice
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,7 @@ class Translating:
         return self._listening.by_lexicon and (source is None or base(source) in spoken)
 
     def _lexicon(self) -> Translator:
-        from vivavoce.translation.lexicon import LexiconTranslator
+        from vivavoce.packs.lexicon.translator import LexiconTranslator
 
         part, book = self._kit.part("lexicon"), self._kit.options.phrasebook
         assert part
@@ -135,11 +135,11 @@ class Translating:
     def _own(self, source: str | None, to: str) -> Translator | None:
         kit, part = self._kit, self._own_part(source, to)
         if part == "translator":
-            from vivavoce.translation.concepts.translator import DomainTranslator
+            from vivavoce.packs.concepts.translator import DomainTranslator
 
             return kit.made(DomainTranslator.load, kit.part(part))
         if part == "prosody":
-            from vivavoce.translation.word_for_word import WordTranslator
+            from vivavoce.packs.words.translator import WordTranslator
 
             return kit.made(WordTranslator, kit.part(part))
         return None

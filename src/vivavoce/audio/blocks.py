@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import av
 import numpy as np
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 _OPPOSED = -0.5  # the correlation below which two channels would cancel each other
 

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from vivavoce.audio.blocks import cut, downmixed, joined, regrouped, resampled
 from vivavoce.errors import InputError
-from vivavoce.stages import RATE, Floats
+from vivavoce.protocols import RATE, Floats
 
 Sound = str | Path | tuple[NDArray[Any], int]
 """A file, or samples (integers or floats; mono, or channels on either axis) and their rate."""
@@ -37,17 +37,17 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class MediaInfo:
     duration: float | None  # as the file states it; browsers' recordings state none
     rate: int
     has_picture: bool = False
 
 
-def probe(sound: Sound) -> Facts:
+def probe(sound: Sound) -> MediaInfo:
     """What a file's header says. Raises `InputError` if there is nothing to listen to."""
     if isinstance(sound, tuple):
         samples, rate = _checked(*sound)
-        return Facts(len(samples) / rate, rate)
+        return MediaInfo(len(samples) / rate, rate)
     if not isinstance(sound, str | os.PathLike):
         raise InputError(
             f"give a file's path or a (samples, rate) pair, not {type(sound).__name__}"
@@ -58,11 +58,11 @@ def probe(sound: Sound) -> Facts:
 
 
 @lru_cache(256)
-def _header(path: Path, version: object) -> Facts:
+def _header(path: Path, version: object) -> MediaInfo:
     """Several steps of a job ask, and FFmpeg decodes a stretch of the file to answer."""
     with opened(path) as container:
         track = sound_track(container, path)
-        return Facts(_duration(container), track.rate, picture(container) is not None)
+        return MediaInfo(_duration(container), track.rate, picture(container) is not None)
 
 
 @contextmanager

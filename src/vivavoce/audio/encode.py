@@ -14,7 +14,7 @@ from av.container import OutputContainer
 from vivavoce.audio.blocks import as_frame, regrouped
 from vivavoce.errors import OptionError
 from vivavoce.files import staged
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 
 class Kind(NamedTuple):

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vivavoce.stages import RATE, Floats
+from vivavoce.protocols import RATE, Floats
 
 FLOOR = 1e-10
 """The least power that a logarithm is taken of."""

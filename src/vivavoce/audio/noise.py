@@ -13,7 +13,7 @@ import numpy as np
 from vivavoce.audio.decode import load
 from vivavoce.audio.features import FLOOR, frames
 from vivavoce.errors import InputError
-from vivavoce.stages import RATE, Floats
+from vivavoce.protocols import RATE, Floats
 
 _ACTIVE_DB = 30.0
 """Frames this far below the loudest are pauses."""

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 STEP_S = 0.01
 FLOOR_HZ = 60

@@ -15,7 +15,7 @@ from av.subtitles.codeccontext import SubtitleCodecContext
 from vivavoce.audio.decode import opened, origin_s, picture, sound_track, stream
 from vivavoce.audio.encode import add_track, created, packets
 from vivavoce.errors import OutputError
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 Packets: TypeAlias = Iterator["av.Packet[Any]"]
 

@@ -49,7 +49,7 @@ def show_table(table: "Table") -> None:
     Console(markup=False, highlight=False, emoji=False).print(table)
 
 
-class Notices(logging.Handler):
+class NoticeHandler(logging.Handler):
     """Prints the library's notices, each once."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ def export(
 ) -> None:
     """Write a pack's discovered words as ELAN tiers, TextGrids or a dictionary page."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.lexicon.export import export_lexicon
+    from vivavoce.packs.lexicon.train.export import export_lexicon
 
     kinds = formats.lower().replace(",", " ").split()
     with progress_bars() as report:

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from vivavoce.cli import evaluate, export, models, render, serve, speak, train, translate
-from vivavoce.cli.console import Notices, warn
+from vivavoce.cli.console import NoticeHandler, warn
 from vivavoce.errors import OptionError, VivavoceError
 
 _M_ARENA_MAX = -8
@@ -53,7 +53,7 @@ def _before_any(
     ] = False,
 ) -> None:
     """Offline speech-to-speech translation that keeps how a thing was said."""
-    logging.getLogger("vivavoce").handlers[:] = [Notices()]
+    logging.getLogger("vivavoce").handlers[:] = [NoticeHandler()]
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ def recognizer(
 ) -> None:
     """Learn to recognise a small vocabulary from minutes of recordings, in any language."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.whole_word.recognizer import Noise, train_recognizer
+    from vivavoce.packs.words.train.recognizer import Noise, train_recognizer
 
     named: dict[str, Noise] = {"babble": "babble", "none": "none"}
     with progress_bars() as report:
@@ -77,7 +77,7 @@ def voice(
 ) -> None:
     """Learn a voice for a small vocabulary from one person's recordings."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.whole_word.voice import train_voice
+    from vivavoce.packs.words.train.voice import train_voice
 
     with progress_bars() as report:
         made = train_voice(
@@ -105,7 +105,7 @@ def prosody(
 ) -> None:
     """Learn each word's translation, and how its duration and power carry over."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.whole_word.prosody import train_prosody
+    from vivavoce.packs.words.train.prosody import train_prosody
 
     with progress_bars() as report:
         made = train_prosody(
@@ -128,7 +128,7 @@ def sentences(
 ) -> None:
     """Learn where sentences end in your kind of speech, from its text."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.sentences import train_sentences
+    from vivavoce.packs.sentences.train import train_sentences
 
     with progress_bars() as report:
         made = train_sentences(corpus, pack, language=language, report=report)
@@ -157,7 +157,7 @@ def translator(
 ) -> None:
     """Learn to translate one domain from a few hundred sentences, and to hear it better."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.train.concepts.translator import train_translator
+    from vivavoce.packs.concepts.train.translator import train_translator
 
     with progress_bars() as report:
         made = train_translator(
@@ -206,10 +206,10 @@ def lexicon(
 ) -> None:
     """Discover the words of an unwritten language from spoken translations."""
     from vivavoce.cli.console import progress_bars
-    from vivavoce.formats.dictionary import PAGE
-    from vivavoce.formats.lexicon import LEXICON
     from vivavoce.models.store import Store
-    from vivavoce.train.lexicon.train import train_lexicon
+    from vivavoce.packs.lexicon.dictionary_page import PAGE
+    from vivavoce.packs.lexicon.storage import LEXICON
+    from vivavoce.packs.lexicon.train.train import train_lexicon
 
     with progress_bars() as report:
         made = train_lexicon(

@@ -9,7 +9,7 @@ from typing import Any
 from vivavoce.errors import InputError, ModelError, UnsupportedError
 from vivavoce.evaluate.plot import Curves, write_plot
 from vivavoce.evaluate.references import References
-from vivavoce.evaluate.results import Evaluation, Outcome
+from vivavoce.evaluate.results import Evaluation, RowResult
 from vivavoce.evaluate.run import score_pipeline
 from vivavoce.evaluate.trial import Setup, noise_in
 from vivavoce.formats.pack import Pack
@@ -28,7 +28,7 @@ class Sweep:
     systems: Mapping[str, Mapping[str, Evaluation]]  # by system, then by condition
 
     @property
-    def failed(self) -> list[Outcome]:
+    def failed(self) -> list[RowResult]:
         return [o for runs in self.systems.values() for run in runs.values() for o in run.failed]
 
     def tables(self) -> dict[str, Curves]:

@@ -11,7 +11,7 @@ from vivavoce.errors import InputError
 from vivavoce.evaluate.metrics.prosody import emphasis_tally
 from vivavoce.evaluate.metrics.scores import Tally
 from vivavoce.evaluate.metrics.text import TranslationScorer, transcript_tally
-from vivavoce.evaluate.results import Evaluation, Outcome, Output
+from vivavoce.evaluate.results import Evaluation, Output, RowResult
 from vivavoce.formats.corpus import Problem, Row, refuse, scan_corpus
 from vivavoce.text.concepts import strip_concepts, unmarked
 from vivavoce.text.languages import base, normalize
@@ -86,7 +86,7 @@ class References:
             if wanted and self.to
         ]
         outcomes = [
-            Outcome(row, output, self._tally(row, output, scorers) | output.measured)
+            RowResult(row, output, self._tally(row, output, scorers) | output.measured)
             for row, output in zip(self.rows, outputs, strict=True)
         ]
         return Evaluation(outcomes, {**settings, **self.settings})

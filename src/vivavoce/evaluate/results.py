@@ -27,7 +27,7 @@ class Output:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RowResult:
     row: Row
     output: Output
     tally: Tally
@@ -35,7 +35,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Evaluation:
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[RowResult]
     settings: Mapping[str, Any]
 
     @cached_property
@@ -43,7 +43,7 @@ class Evaluation:
         return summarize([outcome.tally for outcome in self.outcomes])
 
     @property
-    def failed(self) -> list[Outcome]:
+    def failed(self) -> list[RowResult]:
         """The rows that gave no output. They are scored as if it were empty."""
         return [outcome for outcome in self.outcomes if outcome.output.error]
 
@@ -70,7 +70,7 @@ class Evaluation:
 
     def by(self, column: str) -> dict[str, "Evaluation"]:
         """The rows grouped by one of the corpus's columns."""
-        groups: dict[str, list[Outcome]] = {}
+        groups: dict[str, list[RowResult]] = {}
         for outcome in self.outcomes:
             groups.setdefault(cell(outcome.row, column) or "(none)", []).append(outcome)
         return {name: Evaluation(groups[name], self.settings) for name in sorted(groups)}

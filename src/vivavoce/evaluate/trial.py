@@ -14,14 +14,19 @@ from vivavoce.audio.decode import load, resample
 from vivavoce.audio.noise import load_noise, mix
 from vivavoce.document import Line, Link, Media, Sentence, Word
 from vivavoce.errors import InputError
-from vivavoce.evaluate.metrics.prosody import Reading, delivery_tally, rmse_tally, stress_tally
+from vivavoce.evaluate.metrics.prosody import (
+    MeasuredSpeech,
+    delivery_tally,
+    rmse_tally,
+    stress_tally,
+)
 from vivavoce.evaluate.metrics.scores import Tally
 from vivavoce.evaluate.results import Output
 from vivavoce.formats.corpus import Row, Span
 from vivavoce.options import Prosody
 from vivavoce.pipeline import Pipeline, Result, Run
+from vivavoce.protocols import RATE, Clip
 from vivavoce.run import Sound
-from vivavoce.stages import RATE, Clip
 from vivavoce.text.concepts import strip_concepts
 from vivavoce.text.languages import language as facts
 from vivavoce.text.marks import make_line, parse_line
@@ -66,7 +71,9 @@ def attempt(pipeline: Pipeline, trial: Trial) -> Output:
     pipeline = pipeline.replace(language=row.language, to=to)
     source = _source(row, setup)
     named = Media(f"row {row.id}") if isinstance(source, Clip) else None  # for the run's notices
-    start = partial(Pipeline.start, source=source, speak=setup.speak, media=named, memo=_Memo())
+    start = partial(
+        Pipeline.start, source=source, speak=setup.speak, media=named, memo=_MemoryCache()
+    )
     run = start(pipeline)
     results = list(run)
     sentences = [result.sentence for result in results]
@@ -105,7 +112,7 @@ def listen(
     return make_line(words, language), document.models.get("recognizer", "")
 
 
-class _Memo(dict[str, bytes]):
+class _MemoryCache(dict[str, bytes]):
     """A `Memo`, so that a row is heard once however often it is spoken."""
 
     def put(self, key: str, value: bytes) -> None:
@@ -133,7 +140,7 @@ def _compared(pipeline: Pipeline, trial: Trial, start: Callable[[Pipeline], Run]
     if not take and not any(word.stressed for word in marked.words):
         return {}
 
-    def spoken(mode: Prosody) -> Reading:
+    def spoken(mode: Prosody) -> MeasuredSpeech:
         return _reading(list(start(pipeline.replace(prosody=mode, timing="natural"))), to)
 
     chosen = pipeline.options.prosody
@@ -145,7 +152,7 @@ def _compared(pipeline: Pipeline, trial: Trial, start: Callable[[Pipeline], Run]
         line = make_line([Word(text, start, end) for start, end, text in take.word_times], to)
         if not line.words:
             line, _ = listen(pipeline, Clip(samples), to, trial.setup.judge, str(take.audio))
-        person = Reading.of(samples, RATE, line)
+        person = MeasuredSpeech.of(samples, RATE, line)
         for mode, reading in readings.items():
             tally |= rmse_tally(person, reading, mode)
     return tally
@@ -155,23 +162,25 @@ def _text(lines: Iterable[Line]) -> str:
     return "".join(line.text + " " * facts(line.language).spaced for line in lines).strip()
 
 
-def _reading(results: Sequence[Result], language: str) -> Reading:
+def _reading(results: Sequence[Result], language: str) -> MeasuredSpeech:
     speeches = [result.speech for result in results if result.speech]
-    return Reading.joined([Reading.of(s.samples, s.rate, s.line) for s in speeches], language)
+    return MeasuredSpeech.joined(
+        [MeasuredSpeech.of(s.samples, s.rate, s.line) for s in speeches], language
+    )
 
 
 def _delivery(clip: Clip, results: Sequence[Result], to: str) -> Tally:
     """Pauses inside the sentences, and the pace of the whole row."""
-    said: list[Reading] = []
+    said: list[MeasuredSpeech] = []
     links: list[Link] = []
     before, spoken_before = 0, 0
     for result in results:
         source = result.sentence.source
         if result.speech and source.start is not None and source.end is not None:
             part = clip.between(source.start, source.end)
-            said.append(Reading.of(part.samples, RATE, source.shifted(-part.start)))
+            said.append(MeasuredSpeech.of(part.samples, RATE, source.shifted(-part.start)))
             links += [(before + i, spoken_before + j) for i, j in result.sentence.links]
             before += len(source.words)
             spoken_before += len(result.speech.line.words)
     language = results[0].sentence.source.language
-    return delivery_tally(Reading.joined(said, language), _reading(results, to), links)
+    return delivery_tally(MeasuredSpeech.joined(said, language), _reading(results, to), links)

@@ -27,7 +27,7 @@ _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # relative, and never leaves its 
 
 
 @dataclass(frozen=True, slots=True)
-class _Part:
+class _PackEntry:
     folder: str
     facts: dict[str, Any]
     files: dict[str, str]  # SHA-256 by name
@@ -37,7 +37,7 @@ class _Part:
 @dataclass(frozen=True, slots=True)
 class Pack:
     folder: Path
-    parts: Mapping[str, _Part]
+    parts: Mapping[str, _PackEntry]
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -118,7 +118,7 @@ def _commit(
     }
     loose = {file: files.pop(file) for file in editable if file in files}
     home = next(path for n in count(1) if not (path := folder / f"{name}.{n}").exists())
-    old, parts[name] = parts.get(name), _Part(home.name, facts, files, loose)
+    old, parts[name] = parts.get(name), _PackEntry(home.name, facts, files, loose)
     index = {"format": FORMAT, "parts": {key: asdict(part) for key, part in parts.items()}}
     text = json.dumps(index, ensure_ascii=False, indent=2) + "\n"
     draft.rename(home)
@@ -133,7 +133,7 @@ def _commit(
         shutil.rmtree(folder / old.folder, ignore_errors=True)
 
 
-def _read_index(folder: Path) -> dict[str, _Part]:
+def _read_index(folder: Path) -> dict[str, _PackEntry]:
     if not (folder / INDEX).exists():
         return {}
     try:
@@ -143,7 +143,7 @@ def _read_index(folder: Path) -> dict[str, _Part]:
                 f"the pack {folder} has format {index['format']}, from a newer Vivavoce; "
                 f"this one reads format {FORMAT}, so update it"
             )
-        parts = {name: _Part(**part) for name, part in index["parts"].items()}
+        parts = {name: _PackEntry(**part) for name, part in index["parts"].items()}
         for part in parts.values():
             names = [part.folder, *part.files.keys(), *part.editable.keys()]
             if not all(map(_NAME.fullmatch, names)) or not isinstance(part.facts, dict):

@@ -13,7 +13,7 @@ from vivavoce.audio.pitch import STEP_S, track
 from vivavoce.document import Document
 from vivavoce.formats.document import to_data
 from vivavoce.formats.page import asset, base64, write_page
-from vivavoce.stages import RATE, Floats
+from vivavoce.protocols import RATE, Floats
 from vivavoce.text.languages import language
 
 _HOP = round(RATE * STEP_S)

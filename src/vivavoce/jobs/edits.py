@@ -15,7 +15,7 @@ import numpy as np
 from vivavoce.document import Document, Flag, Line, Sentence, Word
 from vivavoce.errors import ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.prosody.transfer import carry
-from vivavoce.stages import Translation
+from vivavoce.protocols import Translation
 from vivavoce.steps import echoed, is_kept, pronounced
 from vivavoce.text.marks import is_edited, make_line, parse_line, plain_line, plain_text
 from vivavoce.text.words import bare

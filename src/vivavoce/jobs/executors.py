@@ -16,12 +16,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.errors import OptionError, VivavoceError, needing_extra
 from vivavoce.jobs.receipt import recipe
 from vivavoce.models.runtime import usable_cores
-from vivavoce.models.whisper.spec import SLOTS
 from vivavoce.options import Options
-from vivavoce.parallel import WAKE_S, Room
+from vivavoce.parallel import WAKE_S, CapacityLimiter
 
 if TYPE_CHECKING:
     from vivavoce.pipeline import Pipeline
@@ -71,7 +71,7 @@ class Threads:
     def map(
         self, pipeline: "Pipeline", work: Work[T, R], items: Sequence[T], length: Length[T] = _brief
     ) -> Iterator[R | VivavoceError]:
-        room = Room(_UNDER_WAY_S)
+        room = CapacityLimiter(_UNDER_WAY_S)
 
         def in_turn(item: T) -> R:
             with room.taken(length(item)):
@@ -210,7 +210,7 @@ def _with_absolute_paths(options: Options) -> Options:
     return replace(options, **paths)
 
 
-class _Notices(logging.Handler):
+class _LogCollector(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self.texts: list[str] = []
@@ -232,7 +232,7 @@ def _pipeline(options: Options, _recipe: str) -> "Pipeline":
 
 def _call(options: Options, digest: str, work: Work[T, R], share: list[T]) -> _Answer[R]:
     """In a worker: the items' results, and the notices that the user should see."""
-    notices, root = _Notices(), logging.getLogger("vivavoce")
+    notices, root = _LogCollector(), logging.getLogger("vivavoce")
     root.addHandler(notices)
     try:
         with _building:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from vivavoce.audio.decode import probe, stream
 from vivavoce.audio.encode import KINDS, write_audio
-from vivavoce.audio.mixing import Mixer
 from vivavoce.audio.video import CONTAINERS, Tags, container_for, holds, write_video
 from vivavoce.document import Document, Sentence
+from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import RECEIPT, to_data, to_json
@@ -21,7 +21,7 @@ from vivavoce.formats.textgrid import document_textgrid
 from vivavoce.jobs.plan import VIDEO, Job, is_spoken
 from vivavoce.jobs.receipt import Receipt, digest, hidden, named, read_receipt, short_digest, takes
 from vivavoce.options import Options
-from vivavoce.stages import RATE, Floats, Speech
+from vivavoce.protocols import RATE, Floats, Speech
 from vivavoce.text.languages import language
 
 _FORCE = "pass --force to replace it"

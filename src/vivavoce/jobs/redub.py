@@ -12,8 +12,9 @@ import numpy as np
 from vivavoce.assembly import Assembly
 from vivavoce.audio.blocks import Tape
 from vivavoce.audio.decode import probe, stream
-from vivavoce.audio.mixing import BENEATH
 from vivavoce.document import Document, Line, Sentence
+from vivavoce.dub.mixing import BENEATH
+from vivavoce.dub.timeline import Timeline, timed
 from vivavoce.errors import CancelledError, InputError, OptionError
 from vivavoce.jobs.receipt import Receipt, named, takes
 from vivavoce.models.runtime import usable_cores
@@ -21,9 +22,8 @@ from vivavoce.options import Options
 from vivavoce.parallel import ordered_map
 from vivavoce.progress import Progress, Reporter
 from vivavoce.prosody.transfer import restyle
+from vivavoce.protocols import Memo, Speech, Voice
 from vivavoce.run import Result
-from vivavoce.speak.timeline import Timeline, timed
-from vivavoce.stages import Memo, Speech, Voice
 from vivavoce.steps import echoed, is_kept, silenced, spoken
 
 

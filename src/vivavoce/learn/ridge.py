@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -24,17 +24,17 @@ _CLEAN_DB = 25.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Voice:
+class SpeakerCluster:
     """The mean of its stretches' prints, so that the dot product of two is their mean likeness."""
 
     print: Reals
     speech_s: float
     snr_db: float
 
-    def __add__(self, other: "Voice") -> "Voice":
+    def __add__(self, other: "SpeakerCluster") -> "SpeakerCluster":
         total = self.speech_s + other.speech_s
         share = other.speech_s / total
-        return Voice(
+        return SpeakerCluster(
             self.print + share * (other.print - self.print),
             total,
             self.snr_db + share * (other.snr_db - self.snr_db),
@@ -53,12 +53,12 @@ class Passage:
     def __getitem__(self, words: slice) -> "Passage":
         return Passage(self.prints[words], self.durations_s[words], self.ease[words], self.snr_db)
 
-    def voice(self) -> Voice:
+    def voice(self) -> SpeakerCluster:
         speech_s = self.durations_s.sum()
         print_ = _scaled(self.durations_s @ self.prints, speech_s)
-        return Voice(print_, float(speech_s), min(self.snr_db, _CLEAN_DB))
+        return SpeakerCluster(print_, float(speech_s), min(self.snr_db, _CLEAN_DB))
 
-    def stretches(self) -> list[Voice]:
+    def stretches(self) -> list[SpeakerCluster]:
         """Its parts, divided again and again where the two sides are least alike."""
         sums = np.cumsum(self.prints * self.durations_s[:, None], axis=0)
         left_s, speech_s = np.cumsum(self.durations_s)[:-1], self.durations_s.sum()
@@ -73,7 +73,7 @@ class Passage:
             return [self.voice()]
         return self[: gap + 1].stretches() + self[gap + 1 :].stretches()
 
-    def follow(self, voices: Sequence[Voice], previous: int) -> Ids:
+    def follow(self, voices: Sequence[SpeakerCluster], previous: int) -> Ids:
         """Each word's voice, by Viterbi, going on from the voice that spoke before.
 
         A word scores its likeness times its duration.
@@ -94,8 +94,11 @@ class Passage:
 
 
 def group(
-    known: Sequence[Voice], stretches: Sequence[Voice], strictness: float, most: int
-) -> list[Voice]:
+    known: Sequence[SpeakerCluster],
+    stretches: Sequence[SpeakerCluster],
+    strictness: float,
+    most: int,
+) -> list[SpeakerCluster]:
     """The known speakers with the stretches that join them, and then any new speakers."""
     telling = [stretch for stretch in stretches if stretch.speech_s >= _TELLING_S]
     voices = _agglomerate([*known, *(telling or stretches[:1])], len(known), strictness, 1)
@@ -104,7 +107,9 @@ def group(
     return _agglomerate(speakers, len(known), -np.inf, most)
 
 
-def _agglomerate(voices: list[Voice], fixed: int, strictness: float, fewest: int) -> list[Voice]:
+def _agglomerate(
+    voices: list[SpeakerCluster], fixed: int, strictness: float, fewest: int
+) -> list[SpeakerCluster]:
     """Merge the likest pair while it is like enough. The first `fixed` never merge together."""
     while len(voices) > max(fewest, fixed):
         prints = np.array([voice.print for voice in voices])

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from vivavoce.listen.word_times import word_states
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.timing import word_states
 from vivavoce.models.store import Store
-from vivavoce.models.whisper.engine import Whisper
 from vivavoce.parallel import once
-from vivavoce.stages import Floats, Utterance
+from vivavoce.protocols import Floats, Utterance
 
 STAND_IN = "whisper-base"
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from vivavoce.audio.blocks import regrouped
-from vivavoce.listen.detection import HOP, LEAST_SPEECH, OFFSET, ONSET, SpeechDetector, weakest
-from vivavoce.stages import RATE, Clip, Floats
+from vivavoce.listen.vad import HOP, LEAST_SPEECH, OFFSET, ONSET, SpeechDetector, weakest
+from vivavoce.protocols import RATE, Clip, Floats
 
 _HOP_S = HOP / RATE
 _MARGIN = 9  # hops kept on either side, since the detector misses weak edges

@@ -9,7 +9,7 @@ import numpy as np
 
 from vivavoce.models.runtime import open_session
 from vivavoce.models.unigram import Unigram, write_table
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 if TYPE_CHECKING:
     from vivavoce.models.checkpoint import Checkpoint

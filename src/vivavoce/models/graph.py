@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 Operand = str | NDArray[Any] | None
 """A value in the graph, a constant, or an optional input that is left out."""

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vivavoce.prosody.cues import Cues
+from vivavoce.prosody.cues import AcousticCues
 from vivavoce.prosody.norm import Norm
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 _REACH = 3  # words on either side
 _UNITS = np.array([0.3, 2.5, 2.5, 5, 5])  # of slowness, two pitches and two levels
 
 
-def contrasts(cues: Cues, norm: Norm) -> Floats:
+def contrasts(cues: AcousticCues, norm: Norm) -> Floats:
     """A row of features a word."""
     places = np.arange(len(cues.seconds))
     offsets = places - places[:, None]

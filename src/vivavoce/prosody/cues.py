@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from vivavoce.audio.features import FLOOR, power_spectrum
 from vivavoce.audio.pitch import STEP_S, semitones, track
 from vivavoce.document import Word
-from vivavoce.stages import RATE, Clip, Floats
+from vivavoce.protocols import RATE, Clip, Floats
 from vivavoce.text.syllables import syllables
 
 Frames = NDArray[np.int64]
@@ -23,7 +23,7 @@ _ENDING = 40  # voiced frames over which a question rises
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Cues:
+class AcousticCues:
     """One value a word in each array. Pitch is NaN for a word without voice."""
 
     syllables: Floats
@@ -39,7 +39,7 @@ class Cues:
     rise_st: float  # at the sentence's end
 
 
-def measure_cues(clip: Clip, words: Sequence[Word]) -> Cues:
+def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
     """The words must have times within the clip."""
     samples = np.pad(clip.samples, (0, _WINDOW))
     pitch = semitones(track(samples, RATE))
@@ -62,7 +62,7 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> Cues:
     gaps = [after[0] - before[-1] - 1 for before, after in pairwise(spans)]
     tones = _without_octave_errors([pitch[frames] for frames in voiced])
     low_st, mid_st, high_st, fall_st = np.array([_shape(tone) for tone in tones], np.float32).T
-    return Cues(
+    return AcousticCues(
         syllables=np.array([syllables(word.text) for word in words], np.float32),
         seconds=np.array([len(span) * STEP_S for span in spans], np.float32),
         gap_s=np.array([*gaps, 0], np.float32).clip(0) * STEP_S,

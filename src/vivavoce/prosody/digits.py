@@ -9,7 +9,7 @@ import numpy as np
 from vivavoce.audio.features import FLOOR, frames
 from vivavoce.audio.pitch import STEP_S
 from vivavoce.document import Line, Link, Word
-from vivavoce.stages import RATE, Clip
+from vivavoce.protocols import RATE, Clip
 from vivavoce.text.marks import make_line
 from vivavoce.text.meaning.numbers import to_digits
 from vivavoce.text.words import bare

@@ -19,7 +19,7 @@ from vivavoce.document import Profile, Word
 from vivavoce.errors import InputError
 from vivavoce.learn.ridge import Ridge
 from vivavoce.prosody.shipped import shipped
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 from vivavoce.text.words import bare
 
 STEPS = {"stretch": math.log(1.3), "gain_db": 3.0, "pitch_st": 2.0}

@@ -9,13 +9,13 @@ import numpy as np
 from vivavoce.document import Delivery, Profile, Speaker, Word
 from vivavoce.learn.ridge import Ridge
 from vivavoce.prosody.contrasts import contrasts
-from vivavoce.prosody.cues import Cues, measure_cues
+from vivavoce.prosody.cues import AcousticCues, measure_cues
 from vivavoce.prosody.digits import timed_digits
 from vivavoce.prosody.mapper import to_profile, to_vector
 from vivavoce.prosody.norm import Norm
 from vivavoce.prosody.shipped import shipped
 from vivavoce.prosody.stress import StressModel, inputs
-from vivavoce.stages import Clip, Floats, Utterance
+from vivavoce.protocols import Clip, Floats, Utterance
 from vivavoce.text.marks import make_line
 
 _SHORTEST_PAUSE_S = 0.18  # A stop consonant's closure can be nearly as long.
@@ -75,7 +75,7 @@ class Meter:
         return utterance, Speaker(self._norm(utterance).pitch_hz)
 
     def _heard(
-        self, words: Sequence[Word], cues: Cues, norm: Norm, states: Floats | None
+        self, words: Sequence[Word], cues: AcousticCues, norm: Norm, states: Floats | None
     ) -> list[Word]:
         features = contrasts(cues, norm)
         if self._with_states and states is not None:
@@ -108,7 +108,7 @@ def _pause_s(gap_s: float) -> float:
     return round(gap_s, 2) if gap_s >= _SHORTEST_PAUSE_S else 0.0
 
 
-def _delivery(cues: Cues, norm: Norm) -> Delivery:
+def _delivery(cues: AcousticCues, norm: Norm) -> Delivery:
     """A few syllables say little about pace or loudness, so they move them less."""
     syllables = float(cues.syllables.sum())
     trust = 1 - math.exp(-syllables / 4)

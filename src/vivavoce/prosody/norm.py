@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from vivavoce.prosody.cues import Cues
-from vivavoce.stages import Floats
+from vivavoce.prosody.cues import AcousticCues
+from vivavoce.protocols import Floats
 
 _MEMORY = 200  # words
 
@@ -19,7 +19,7 @@ class Norm:
     mids_st: tuple[float, ...] = ()
     peaks_db: tuple[float, ...] = ()
 
-    def including(self, cues: Cues) -> Self:
+    def including(self, cues: AcousticCues) -> Self:
         return type(self)(
             _latest(self.lows_st, cues.low_st),
             _latest(self.mids_st, cues.mid_st),

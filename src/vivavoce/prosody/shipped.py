@@ -5,7 +5,7 @@ from pathlib import Path
 
 from safetensors.numpy import load_file
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 FOLDER = Path(__file__).with_name("weights")
 

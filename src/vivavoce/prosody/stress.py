@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from vivavoce.prosody.cues import Cues
+from vivavoce.prosody.cues import AcousticCues
 from vivavoce.prosody.shipped import shipped
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 ACOUSTIC = "acoustic"
 
@@ -15,7 +15,7 @@ _SECOND_STRESS = 0.7  # Once a sentence has one stress, another needs this much 
 _USUAL_WORDS = 9
 
 
-def inputs(contrasts: Floats, cues: Cues, states: Floats | None) -> Floats:
+def inputs(contrasts: Floats, cues: AcousticCues, states: Floats | None) -> Floats:
     """A row a word. A mean over more frames is surer, so states count by the root of its length."""
     if states is None:
         return contrasts

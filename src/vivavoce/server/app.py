@@ -17,16 +17,16 @@ from starlette.exceptions import HTTPException
 from vivavoce.errors import VivavoceError
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.collect import Collections
-from vivavoce.server.facts import Facts
+from vivavoce.server.facts import Capabilities
 from vivavoce.server.files.endpoints import Jobs
-from vivavoce.server.files.workshop import Workshop
+from vivavoce.server.files.worker import JobWorker
 from vivavoce.server.guard import Guard
 from vivavoce.server.limits import Limits
 from vivavoce.server.live.endpoint import PROTOCOL, Live
 from vivavoce.server.openai.endpoints import Audio
+from vivavoce.server.priority import PriorityGate
 from vivavoce.server.refusals import refusal
 from vivavoce.server.storage import claim
-from vivavoce.server.traffic import Traffic
 
 _STATIC = Path(__file__).with_name("static")
 _THREADS = 64  # They mostly wait, and a live turn must never lack one.
@@ -39,8 +39,8 @@ def create_app(
 
     It holds the folder until it has shut down, and raises `OutputError` if another server does.
     """
-    lock, limits, traffic = claim(folder), limits or Limits(), Traffic()
-    workshop = Workshop(pipeline, folder / "jobs", traffic, limits)
+    lock, limits, traffic = claim(folder), limits or Limits(), PriorityGate()
+    workshop = JobWorker(pipeline, folder / "jobs", traffic, limits)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -63,7 +63,7 @@ def create_app(
         Jobs(pipeline, workshop, traffic, limits),
         Collections(folder / "collections", limits),
         Live(pipeline, traffic, limits),
-        Facts(pipeline, limits),
+        Capabilities(pipeline, limits),
     ):
         app.include_router(endpoints.router)
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))

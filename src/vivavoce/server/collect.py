@@ -20,10 +20,10 @@ from vivavoce.audio.blocks import joined
 from vivavoce.audio.encode import write_audio
 from vivavoce.errors import InputError
 from vivavoce.formats.corpus import MANIFESTS, Row, read_corpus, write_corpus
+from vivavoce.protocols import RATE
 from vivavoce.server.limits import Limits
 from vivavoce.server.refusals import not_found
-from vivavoce.server.storage import Shelf, received, safe_name, sound_within
-from vivavoce.stages import RATE
+from vivavoce.server.storage import FolderStore, received, safe_name, sound_within
 from vivavoce.text.languages import normalize
 from vivavoce.text.marks import strip_marks
 
@@ -62,7 +62,7 @@ class Collection(_Stored):
 
 class Collections:
     def __init__(self, folder: Path, limits: Limits) -> None:
-        self._shelf, self._limits = Shelf(folder, "collection", _Stored), limits
+        self._shelf, self._limits = FolderStore(folder, "collection", _Stored), limits
         self._lock = threading.Lock()
         self.router = router = APIRouter(prefix="/v1/collections", tags=["Collections"])
         router.post("", status_code=201)(self.create)

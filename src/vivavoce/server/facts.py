@@ -12,10 +12,10 @@ from vivavoce.server.refusals import RefusalError
 from vivavoce.text.languages import language, normalize
 
 
-class Facts:
+class Capabilities:
     def __init__(self, pipeline: Pipeline, limits: Limits) -> None:
         self._pipeline, self._limits = pipeline, limits
-        self.router = router = APIRouter(tags=["Facts"])
+        self.router = router = APIRouter(tags=["Capabilities"])
         router.get("/health")(self.health)
         router.get("/v1/models")(self.models)
         router.get("/v1/languages")(self.languages)

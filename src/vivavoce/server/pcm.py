@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 
 
 def to_pcm(samples: Floats) -> bytes:

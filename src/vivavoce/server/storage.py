@@ -20,9 +20,9 @@ from pydantic import BaseModel, ValidationError
 from vivavoce.audio.decode import probe, stream
 from vivavoce.errors import InputError, OutputError, VivavoceError
 from vivavoce.files import read_text, staged, write_text
+from vivavoce.protocols import RATE, Floats
 from vivavoce.server.limits import too_long
 from vivavoce.server.refusals import not_found
-from vivavoce.stages import RATE, Floats
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -46,7 +46,7 @@ def claim(folder: Path) -> BaseFileLock:
     return lock
 
 
-class Shelf(Generic[Record]):
+class FolderStore(Generic[Record]):
     """Things of one kind: a folder for each, named by its id, with its record as JSON."""
 
     def __init__(self, root: Path, kind: str, model: type[Record]) -> None:

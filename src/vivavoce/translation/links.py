@@ -14,7 +14,7 @@ from vivavoce.document import Line, Link, Word
 from vivavoce.models import bert
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.store import Store
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 from vivavoce.text.words import peel
 
 _TEMPERATURE = 0.1

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import groupby
 
+from vivavoce.backends.chat.translator import Endpoint, Terms, is_endpoint
+from vivavoce.backends.seq2seq.prompts import ANY, find
+from vivavoce.backends.seq2seq.registry import ModelRegistry, choices, named_model
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelUnavailableError, UnsupportedError
 from vivavoce.models.catalogue import Model
 from vivavoce.models.store import Store
-from vivavoce.stages import Translation, Translator, Utterance
+from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base, language, languages
 from vivavoce.text.marks import plain_line, plain_text
-from vivavoce.translation.endpoint import Endpoint, Terms, is_endpoint
-from vivavoce.translation.text_models.prompts import ANY, find
-from vivavoce.translation.text_models.shelf import Shelf, choices, named_model
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Router:
         terms: Terms | None = None,
         device: str = "cpu",
     ) -> None:
-        self._shelf, self._quality, self._whisper = Shelf(store, device), quality, whisper
+        self._shelf, self._quality, self._whisper = ModelRegistry(store, device), quality, whisper
         self._endpoint = Endpoint(named, terms) if named and is_endpoint(named) else None
         self._model = named_model(named) if named and not self._endpoint else None
         self._warn = cache(log.warning)  # once for each message

@@ -8,8 +8,8 @@ from rapidfuzz.distance import Levenshtein
 
 from vivavoce.evaluate.metrics.scores import Counts, Metric, Tally, f1, ratio
 from vivavoce.formats.corpus import Row
+from vivavoce.packs.lexicon.phone_set import without_accents
 from vivavoce.text.concepts import unmarked
-from vivavoce.text.sounds import without_accents
 from vivavoce.text.words import bare
 
 TOLERANCE_S = 0.05

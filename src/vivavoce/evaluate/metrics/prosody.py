@@ -13,7 +13,7 @@ from vivavoce.audio.pitch import STEP_S, semitones, track
 from vivavoce.document import Line, Link, Word
 from vivavoce.evaluate.metrics.scores import Counts, Metric, Table, Tally, f1, ratio, rms, spearman
 from vivavoce.evaluate.metrics.text import normalized
-from vivavoce.stages import Floats
+from vivavoce.protocols import Floats
 from vivavoce.text.marks import make_line
 
 CUES = np.array([math.log(1.3), 3.0, 2.0])
@@ -32,7 +32,7 @@ PACE = Metric("pace_correlation", "Pace correlation", spearman, "", per_row=Fals
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Reading:
+class MeasuredSpeech:
     """A line, and what its sound measures."""
 
     line: Line
@@ -40,13 +40,13 @@ class Reading:
     pauses: dict[int, float]  # see `pauses`
 
     @classmethod
-    def of(cls, samples: Floats, rate: int, line: Line) -> "Reading":
+    def of(cls, samples: Floats, rate: int, line: Line) -> "MeasuredSpeech":
         """Word times count from the first sample."""
         words = line.words
         return cls(line, measure_words(samples, rate, words), pauses(samples, rate, words))
 
     @classmethod
-    def joined(cls, readings: Sequence["Reading"], language: str) -> "Reading":
+    def joined(cls, readings: Sequence["MeasuredSpeech"], language: str) -> "MeasuredSpeech":
         """Consecutive sentences as one."""
         words: list[Word] = []
         silences: dict[int, float] = {}
@@ -120,7 +120,7 @@ def rises(spoken: Table, neutral: Table) -> Table:
     return result
 
 
-def stress_tally(reference: Line, spoken: Reading, neutral: Reading) -> Tally:
+def stress_tally(reference: Line, spoken: MeasuredSpeech, neutral: MeasuredSpeech) -> Tally:
     """Whether the word that rises most is a marked one, where the translation has any of them."""
     marked = {j for i, j in same_words(reference, spoken.line) if reference.words[i].stressed}
     if not marked:
@@ -129,7 +129,7 @@ def stress_tally(reference: Line, spoken: Reading, neutral: Reading) -> Tally:
     return {STRESS_FOUND: (int(rise.argmax()) in marked and rise.max() >= 2, 1)}
 
 
-def rmse_tally(reference: Reading, spoken: Reading, mode: str) -> Tally:
+def rmse_tally(reference: MeasuredSpeech, spoken: MeasuredSpeech, mode: str) -> Tally:
     """Errors against a person's reading of the words that both have; levels are relative."""
     pairs = np.array(same_words(reference.line, spoken.line), int).reshape(-1, 2)
     error = spoken.measures[pairs[:, 1], :2] - reference.measures[pairs[:, 0], :2]
@@ -165,7 +165,7 @@ def pauses(samples: Floats, rate: int, words: Sequence[Word]) -> dict[int, float
     }
 
 
-def delivery_tally(source: Reading, spoken: Reading, links: Sequence[Link]) -> Tally:
+def delivery_tally(source: MeasuredSpeech, spoken: MeasuredSpeech, links: Sequence[Link]) -> Tally:
     """A pause agrees if the words before it, or those after it, translate each other."""
     agreed = [
         (i, j)
@@ -180,7 +180,7 @@ def delivery_tally(source: Reading, spoken: Reading, links: Sequence[Link]) -> T
     )
 
 
-def _pace(reading: Reading) -> float:
+def _pace(reading: MeasuredSpeech) -> float:
     """Letters a second, over the words alone."""
     seconds = float(np.nansum(reading.measures[:, 0]))
     return len(_letters(reading.line)[0]) / seconds if seconds else 0.0

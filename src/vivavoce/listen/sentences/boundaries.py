@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vivavoce.document import Word
 from vivavoce.files import read_text
 from vivavoce.learn.ngram import NGram, Reals
-from vivavoce.listen.sentences.cues import Cues, Gap, find_gaps
+from vivavoce.listen.sentences.cues import BoundaryCues, Gap, find_gaps
 from vivavoce.listen.sentences.hidden_events import HiddenEvents, decode
 from vivavoce.text.languages import base
 from vivavoce.text.punctuation import Event
@@ -36,7 +36,7 @@ def ngram_file(language: str) -> str:
 @dataclass(frozen=True, slots=True)
 class BoundaryModel:
     language: str
-    cues: Cues
+    cues: BoundaryCues
     grammars: Sequence[tuple[float, HiddenEvents]] = ()  # with weights that sum to one
 
     def scores(
@@ -56,7 +56,7 @@ class BoundaryModel:
 
 def load_model(language: str, part: Path | None = None) -> BoundaryModel:
     """What ships for the language, and what a pack's `sentences` part adds to it."""
-    model = BoundaryModel(language, Cues.load(SHIPPED / CUES_FILE))
+    model = BoundaryModel(language, BoundaryCues.load(SHIPPED / CUES_FILE))
     name = ngram_file(language)
     if (SHIPPED / name).exists():
         model = model.with_grammar(HiddenEvents(NGram.load(SHIPPED / name)), 1.0)
@@ -64,7 +64,7 @@ def load_model(language: str, part: Path | None = None) -> BoundaryModel:
         weight = json.loads(read_text(part / WEIGHTS_FILE))[base(language)]
         model = model.with_grammar(HiddenEvents(NGram.load(part / name)), weight)
     if part and (part / CUES_FILE).exists():
-        model = replace(model, cues=Cues.load(part / CUES_FILE))
+        model = replace(model, cues=BoundaryCues.load(part / CUES_FILE))
     return model
 
 

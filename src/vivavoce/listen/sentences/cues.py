@@ -65,7 +65,7 @@ def _leans_on_next(word: Word, tag: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Cues:
+class BoundaryCues:
     """The pause model is a decision tree on the pause's length, kept as its thresholds."""
 
     thresholds_s: Sequence[float]

@@ -18,7 +18,7 @@ from vivavoce.listen.sentences.boundaries import (
     pfm_ngram,
 )
 from vivavoce.listen.sentences.splicing import cut, join, with_words
-from vivavoce.stages import Utterance
+from vivavoce.protocols import Utterance
 from vivavoce.text.languages import language
 from vivavoce.text.names import is_wordlike_name
 from vivavoce.text.punctuation import Event, initial, marked

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from vivavoce.document import Word
-from vivavoce.stages import RATE, Clip, Floats, Utterance
+from vivavoce.protocols import RATE, Clip, Floats, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.punctuation import written_sentences
 from vivavoce.text.words import join_words, split_words

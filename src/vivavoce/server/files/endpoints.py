@@ -15,13 +15,13 @@ from vivavoce.formats.document import to_data
 from vivavoce.formats.report import Trace, view
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.facts import advice, offered_voice
-from vivavoce.server.files.audition import audition, numbered
 from vivavoce.server.files.intake import Intake
-from vivavoce.server.files.records import Choices, Edit, Job, restressed
-from vivavoce.server.files.workshop import Workshop
+from vivavoce.server.files.preview import numbered, preview
+from vivavoce.server.files.records import Choices, Edit, JobRecord, restressed
+from vivavoce.server.files.worker import JobWorker
 from vivavoce.server.limits import Limits
+from vivavoce.server.priority import PriorityGate
 from vivavoce.server.refusals import not_found
-from vivavoce.server.traffic import Traffic
 from vivavoce.text.marks import strip_marks
 
 _BYTES = "application/octet-stream"  # so that no browser runs an upload as a page of this site
@@ -52,7 +52,7 @@ class Casting(BaseModel):
 
 class Jobs:
     def __init__(
-        self, pipeline: Pipeline, workshop: Workshop, traffic: Traffic, limits: Limits
+        self, pipeline: Pipeline, workshop: JobWorker, traffic: PriorityGate, limits: Limits
     ) -> None:
         self._pipeline, self._workshop = pipeline, workshop
         self._traffic, self._limits = traffic, limits
@@ -75,17 +75,17 @@ class Jobs:
         router.get("/{id}/sound/{side}", include_in_schema=False)(self.sound)
         router.get("/{id}/trace/{side}", include_in_schema=False)(self.trace)
 
-    def create(self, form: Annotated[Upload, Form(media_type="multipart/form-data")]) -> Job:
+    def create(self, form: Annotated[Upload, Form(media_type="multipart/form-data")]) -> JobRecord:
         """Queue a file, and answer at once."""
         choices = Choices(**form.model_dump(exclude={"file", "media"}))
         job = self._intake.take(choices, form.file, form.media)
         return self._workshop.submit(job.id)
 
-    def all(self) -> list[Job]:
+    def all(self) -> list[JobRecord]:
         """Every job, the newest first."""
         return self._workshop.jobs()
 
-    def one(self, id: str) -> Job:
+    def one(self, id: str) -> JobRecord:
         """A job's `state` (queued, running, done, failed or cancelled) and `progress`."""
         return self._workshop.job(id)
 
@@ -93,11 +93,11 @@ class Jobs:
         """Stop a job, and delete it with all its files."""
         self._workshop.delete(id)
 
-    def cancel(self, id: str) -> Job:
+    def cancel(self, id: str) -> JobRecord:
         """Stop a job, and keep what it has done."""
         return self._workshop.cancel(id)
 
-    def resume(self, id: str) -> Job:
+    def resume(self, id: str) -> JobRecord:
         """Go on with a cancelled or failed job."""
         if (job := self._workshop.job(id)).state not in ("cancelled", "failed"):
             return job
@@ -107,7 +107,7 @@ class Jobs:
         """The job's document, with every edit so far."""
         return JSONResponse(to_data(self._workshop.document(id)))
 
-    def correct(self, id: str, sentence: int, change: Correction) -> Job:
+    def correct(self, id: str, sentence: int, change: Correction) -> JobRecord:
         """Correct a sentence. The job runs again, and speaks only what changed."""
         found, _ = numbered(self._workshop.document(id), sentence)
         if change.target is not None and (change.stress or not found.target):
@@ -125,10 +125,10 @@ class Jobs:
     def hear(self, id: str, sentence: int) -> Response:
         """A sentence's translation as WAV, with its edits, without waiting for the new dub."""
         pipeline = self.one(id).options.applied(self._pipeline)
-        speech = audition(self._workshop.document(id), sentence, pipeline)
+        speech = preview(self._workshop.document(id), sentence, pipeline)
         return Response(audio_bytes(speech.samples, speech.rate), media_type="audio/wav")
 
-    def cast(self, id: str, casting: Casting) -> Job:
+    def cast(self, id: str, casting: Casting) -> JobRecord:
         """Give a speaker another voice."""
         sentences = self._workshop.document(id).sentences
         targets = [s.target for s in sentences if s.speaker == casting.speaker and s.target]

@@ -15,9 +15,9 @@ from vivavoce.jobs.inputs import is_text, read_input
 from vivavoce.jobs.plan import FORMATS, SOUNDING, VIDEO, plan_jobs
 from vivavoce.jobs.receipt import named
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.files.records import FILES, Choices, Job
+from vivavoce.server.files.records import FILES, Choices, JobRecord
 from vivavoce.server.limits import too_long
-from vivavoce.server.storage import Shelf, keep, sound_within, unplaced
+from vivavoce.server.storage import FolderStore, keep, sound_within, unplaced
 
 _CHARACTERS_PER_S = 25  # faster than anyone speaks
 _MEDIA = "media"
@@ -25,11 +25,11 @@ _MEDIA = "media"
 
 @dataclass(frozen=True, slots=True)
 class Intake:
-    shelf: Shelf[Job]
+    shelf: FolderStore[JobRecord]
     pipeline: Pipeline
     limit_s: int
 
-    def take(self, choices: Choices, file: UploadFile, media: UploadFile | None) -> Job:
+    def take(self, choices: Choices, file: UploadFile, media: UploadFile | None) -> JobRecord:
         """The job's folder appears with all its files and its record, or not at all."""
         id = self.shelf.new_id()
         with staged(self.shelf.root / id) as draft, unplaced(draft / FILES):
@@ -49,7 +49,7 @@ class Intake:
                 next(sound_within(recording, self.limit_s), None)  # The job counts the rest.
             choices.to = choices.applied(self.pipeline).options.to
             picture = recording is not None and probe(recording).has_picture
-            job = Job(
+            job = JobRecord(
                 id=id,
                 name=(file.filename or path.name)[:255],
                 options=choices,

@@ -47,7 +47,7 @@ class Edit(BaseModel):
     voice: str | None = None
 
 
-class Job(BaseModel):
+class JobRecord(BaseModel):
     id: str
     name: str  # as it was uploaded
     options: Choices

@@ -14,13 +14,13 @@ from vivavoce.document import Flag, Line, Sentence
 from vivavoce.errors import CancelledError
 from vivavoce.formats.document import to_data
 from vivavoce.pipeline import Company, Source
+from vivavoce.protocols import RATE, Clip, Floats, Utterance
 from vivavoce.server.limits import Limits
 from vivavoce.server.live.echo import Echo
 from vivavoce.server.live.sides import Sides
 from vivavoce.server.live.turns import Turns
+from vivavoce.server.priority import PriorityGate
 from vivavoce.server.refusals import RefusalError, refusal
-from vivavoce.server.traffic import Traffic
-from vivavoce.stages import RATE, Clip, Floats, Utterance
 from vivavoce.text.marks import make_line, plain_text
 from vivavoce.text.punctuation import Event as Gap
 from vivavoce.text.punctuation import marked
@@ -56,7 +56,7 @@ class _Turn:
 class Conversation:
     """Its methods run on the event loop, and hand what is slow to threads."""
 
-    def __init__(self, sides: Sides, send: Send, traffic: Traffic, limits: Limits) -> None:
+    def __init__(self, sides: Sides, send: Send, traffic: PriorityGate, limits: Limits) -> None:
         self._sides, self._language = sides, sides.known(None)
         self._send, self._traffic, self._limits = send, traffic, limits
         self._turns, self._echo = Turns(), Echo()

@@ -5,7 +5,7 @@ The sound is compared and not the words, since people do repeat what they have j
 
 import numpy as np
 
-from vivavoce.stages import RATE, Floats
+from vivavoce.protocols import RATE, Floats
 
 _STEP = 4  # Pitch harmonics below 2 kHz are enough, and they tolerate clocks that drift.
 _REMEMBERED = 45 * RATE // _STEP

@@ -10,13 +10,13 @@ from pydantic import BaseModel, ValidationError
 from vivavoce.audio.blocks import regrouped
 from vivavoce.errors import InputError, OptionError, VivavoceError
 from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import RATE, Floats
 from vivavoce.server.limits import Limits, Places
 from vivavoce.server.live.conversation import Conversation, Event
 from vivavoce.server.live.sides import Sides
 from vivavoce.server.pcm import from_pcm, to_pcm
+from vivavoce.server.priority import PriorityGate
 from vivavoce.server.refusals import RefusalError, refusal
-from vivavoce.server.traffic import Traffic
-from vivavoce.stages import RATE, Floats
 from vivavoce.text.marks import parse_line
 
 PROTOCOL = """\
@@ -35,14 +35,14 @@ _STALLED_S = 1.5  # without a frame, after which an open turn is over
 _INVALID_DATA, _POLICY, _TRY_LATER = 1007, 1008, 1013  # close codes
 
 
-class _Command(BaseModel):
+class _ClientMessage(BaseModel):
     type: Literal["talk", "end", "cancel", "text"]
     language: str | None = None
     text: str = ""
 
 
 class Live:
-    def __init__(self, pipeline: Pipeline, traffic: Traffic, limits: Limits) -> None:
+    def __init__(self, pipeline: Pipeline, traffic: PriorityGate, limits: Limits) -> None:
         self._pipeline, self._traffic, self._limits = pipeline, traffic, limits
         self._places = Places(limits.conversations, "conversations")
         self.router = APIRouter()
@@ -100,7 +100,9 @@ class Live:
             raise _malformed(f"a binary frame holds whole 16-bit samples, in at most {limit} bytes")
         return from_pcm(frame)
 
-    async def _obey(self, command: _Command, conversation: Conversation, sides: Sides) -> None:
+    async def _obey(
+        self, command: _ClientMessage, conversation: Conversation, sides: Sides
+    ) -> None:
         language = sides.known(command.language)
         if command.type == "talk":
             await conversation.talk(language)
@@ -116,9 +118,9 @@ class Live:
             await conversation.type(parse_line(command.text, language))
 
 
-def _command(text: str) -> _Command:
+def _command(text: str) -> _ClientMessage:
     try:
-        return _Command.model_validate_json(text)
+        return _ClientMessage.model_validate_json(text)
     except ValidationError as error:
         advice = 'a text frame is a JSON object whose "type" is talk, end, cancel or text'
         raise _malformed(advice) from error

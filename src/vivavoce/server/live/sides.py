@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from vivavoce.errors import OptionError, UnsupportedError
 from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import Clip, Utterance
 from vivavoce.server.facts import advice
 from vivavoce.server.refusals import RefusalError
-from vivavoce.stages import Clip, Utterance
 from vivavoce.text.languages import base, languages, normalize
 
 Targets = dict[str | None, str]

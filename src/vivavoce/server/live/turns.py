@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from vivavoce.listen.detection import HOP, LEAST_SPEECH, OFFSET, ONSET, SpeechDetector, weakest
-from vivavoce.stages import RATE, Clip, Floats
+from vivavoce.listen.vad import HOP, LEAST_SPEECH, OFFSET, ONSET, SpeechDetector, weakest
+from vivavoce.protocols import RATE, Clip, Floats
 
 _HOP_S = HOP / RATE
 _BEFORE = 10  # hops kept before the speech, since the detector misses weak onsets

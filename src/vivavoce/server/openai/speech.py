@@ -11,10 +11,10 @@ from vivavoce.document import Speaker
 from vivavoce.models.runtime import one_blas_thread, usable_cores
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import Speech
 from vivavoce.server.facts import offered_voice
 from vivavoce.server.pcm import to_pcm
-from vivavoce.server.traffic import Errand
-from vivavoce.stages import Speech
+from vivavoce.server.priority import BackgroundTask
 from vivavoce.text.marks import make_line, parse_line
 from vivavoce.text.punctuation import written_sentences
 
@@ -36,7 +36,7 @@ def voiced(pipeline: Pipeline, name: str | None, language: str) -> Pipeline:
 
 
 def said(
-    pipeline: Pipeline, text: str, language: str, pace: float, errand: Errand
+    pipeline: Pipeline, text: str, language: str, pace: float, errand: BackgroundTask
 ) -> Iterator[Speech]:
     """Sentence by sentence, so that the work takes every core, gives way and can be dropped."""
     words = parse_line(text, language).words

@@ -10,10 +10,10 @@ from vivavoce.formats.glossary import Form
 from vivavoce.text.identify import common_words
 from vivavoce.text.languages import base
 from vivavoce.text.marks import plain_text
+from vivavoce.text.meaning.checks import size
 from vivavoce.text.names import wordlike_names
 from vivavoce.text.terms import PhraseFinder, word_spans
 from vivavoce.text.words import bare, peel
-from vivavoce.translation.checks import size
 
 Span = tuple[int, int]
 """Characters of a line's plain text."""

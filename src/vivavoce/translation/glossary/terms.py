@@ -11,7 +11,7 @@ import numpy as np
 
 from vivavoce.document import Flag, Line, Link, Sentence
 from vivavoce.formats.glossary import Form, Glossary
-from vivavoce.stages import Linker, Translation, Translator, Utterance
+from vivavoce.protocols import Linker, Translation, Translator, Utterance
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.names import wordlike_names

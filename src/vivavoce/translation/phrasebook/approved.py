@@ -13,12 +13,12 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Postfix
 
+from vivavoce.text.meaning.checks import negations_differ, numbers_differ, size
 from vivavoce.text.meaning.negation import negations
 from vivavoce.text.meaning.numbers import to_digits
 from vivavoce.text.meaning.quantities import quantities
 from vivavoce.text.script import to_script
 from vivavoce.text.words import bare, split_words
-from vivavoce.translation.checks import negations_differ, numbers_differ, size
 
 ACCEPTED = 0.7
 """The confidence from which a sentence fits."""

@@ -7,11 +7,11 @@ from functools import cache
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import Phrasebook
-from vivavoce.stages import Translation, Translator, Utterance
+from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base, language
 from vivavoce.text.marks import make_line, plain_text
+from vivavoce.text.sentences import joined, sentences
 from vivavoce.text.terms import rewritten
-from vivavoce.translation.parts import joined, sentences
 from vivavoce.translation.phrasebook.approved import ACCEPTED, Approved, Match
 
 _DECLINED = Translation("", 0.0, (Flag.OUT_OF_DOMAIN,))

@@ -1,0 +1,1 @@
+"""Recognisers, translators and voices. Each folder has its conversion, runtime and adapter."""

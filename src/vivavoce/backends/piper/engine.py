@@ -1,0 +1,136 @@
+"""Piper's voices, run part by part so that each phoneme's duration can be set."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vivavoce.backends.synthesis.controls import Counts, Melody, origins
+from vivavoce.backends.synthesis.engine import SynthesisPlan
+from vivavoce.backends.synthesis.psola import bend
+from vivavoce.document import Word
+from vivavoce.models.runtime import Session, open_session
+from vivavoce.protocols import Floats
+from vivavoce.text.pronunciation.phonemes import Phone, pronounce, symbols_of
+
+_CALM = 0.5  # of the usual randomness, which would blur the pitch that is asked for
+_CHUNK = 1 << 16  # values of a stage's input; what it makes of them stays in the cache
+
+
+class Stage(NamedTuple):
+    factor: int
+    context: int
+
+
+@dataclass(frozen=True)
+class PiperConfig:
+    rate: int
+    espeak: str
+    ids: dict[str, int]
+    noise: float
+    length: float
+    speakers: int
+    pitch_hz: float = 0.0
+    stages: list[Stage] = field(default_factory=list)
+
+
+class Piper:
+    """An `Engine` from a folder that `piper_conversion` filled."""
+
+    lead_s = 0.01
+    transposes = False
+
+    def __init__(self, folder: Path) -> None:
+        self._settings = PiperConfig(
+            **json.loads((folder / "voice.json").read_text(encoding="utf-8"))
+        )
+        self._encoder = open_session(folder / "encoder.onnx", optimize=False)
+        self._flow = open_session(folder / "flow.onnx")
+        self._vocoder = [
+            (open_session(folder / f"vocoder{index}.onnx"), Stage(*stage))
+            for index, stage in enumerate(self._settings.stages)
+        ]
+        self.rate = self._settings.rate
+        self.pitch_hz = self._settings.pitch_hz
+        self.frame_s = float(np.prod([stage.factor for _, stage in self._vocoder])) / self.rate
+
+    def read(self, words: Sequence[Word]) -> SynthesisPlan:
+        phones = [
+            Phone(symbol, phone.word)
+            for phone in pronounce(words, self._settings.espeak)
+            for symbol in unicodedata.normalize("NFD", phone.symbol)
+            if symbol in self._settings.ids
+        ]
+        feeds = token_feeds(self._settings, symbols_of(phones))
+        frames, mean, log_spread = self._encoder.run(None, feeds)
+        spread = np.exp(log_spread[0]) * self._settings.noise * _CALM
+        # A phoneme is followed by a pad, its glide into the next; they share its frames.
+        pairs = np.append(frames.ravel(), 0).reshape(-1, 2).astype(np.int64)
+        neutral = pairs.sum(axis=1)
+
+        def render(frames: Counts, melody: Melody) -> Floats:
+            own = np.rint(frames * pairs[:, 0] / neutral).clip(1).astype(np.int64)
+            counts = np.stack([own, frames - own], axis=1).ravel()[:-1]
+            latent = sample(mean[0], spread, counts, pairs.ravel()[:-1])
+            return bend(self._decode(latent), self.rate, melody)
+
+        return SynthesisPlan(phones, neutral, render)
+
+    def _decode(self, latent: Floats) -> Floats:
+        signal: Floats = self._flow.run(None, flow_feeds(self._settings, latent))[0][:, :, None]
+        for session, stage in self._vocoder:
+            signal = _in_chunks(session, stage, signal)
+        return signal.ravel()
+
+
+def flow_feeds(settings: PiperConfig, latent: Floats) -> dict[str, NDArray[Any]]:
+    return {"latent": latent[None], "mask": np.ones((1, 1, 1), np.float32)} | _speaker(settings)
+
+
+def token_feeds(settings: PiperConfig, symbols: str) -> dict[str, NDArray[Any]]:
+    ids = settings.ids
+    tokens = [token for s in f"^{symbols}$" if s in ids for token in (ids[s], ids["_"])]
+    return {
+        "input": np.array([tokens[:-1]], np.int64),
+        "input_lengths": np.array([len(tokens) - 1], np.int64),
+        "scales": np.array([0, settings.length, 0], np.float32),  # Durations are not sampled.
+        **_speaker(settings),
+    }
+
+
+def sample(mean: Floats, spread: Floats, counts: Counts, neutral: Counts) -> Floats:
+    """Latent frames, `counts` of them for each token.
+
+    The random part is drawn for the `neutral` counts and stretched with the tokens, so a word keeps
+    its tune whatever is done to its length, or to the other words.
+    """
+    tokens = np.repeat(np.arange(len(counts)), counts)
+    table = _normal_table(len(mean))
+    noise = table[:, np.rint(origins(counts, neutral)).astype(int) % table.shape[1]]
+    return mean[:, tokens] + spread[:, tokens] * noise
+
+
+@cache
+def _normal_table(channels: int) -> Floats:
+    return np.random.default_rng(0).standard_normal((channels, 2003), np.float32)
+
+
+def _speaker(settings: PiperConfig) -> dict[str, NDArray[Any]]:
+    return {"sid": np.zeros(1, np.int64)} if settings.speakers > 1 else {}
+
+
+def _in_chunks(session: Session, stage: Stage, signal: Floats) -> Floats:
+    """The same as one run, since each chunk sees all the context that its samples depend on."""
+    size = max(_CHUNK // signal.shape[1], 16 * stage.context)
+    chunks = []
+    for start in range(0, signal.shape[-1], size):
+        first = max(0, start - stage.context)
+        chunk = session.run(None, {"x": signal[..., first : start + size + stage.context]})[0]
+        chunks.append(chunk[..., (start - first) * stage.factor :][..., : size * stage.factor])
+    return np.concatenate(chunks, axis=-1)

@@ -1,0 +1,1 @@
+"""What the voices share: turning planned prosody into durations, pitch and gain."""

@@ -1,0 +1,216 @@
+"""The one rule that turns prosody into controls, whichever engine speaks.
+
+A word's profile is what one should measure over the whole word. A single slice is spent mostly on
+the stressed syllable, so each change is shaped by a weight a phone and then scaled to that total.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vivavoce.audio.pitch import semitones
+from vivavoce.document import Profile, Word
+from vivavoce.protocols import Floats
+from vivavoce.text.pronunciation.phonemes import MARKS, Phone, symbols_of
+
+Counts = NDArray[np.int64]
+Reals = NDArray[np.floating]
+
+STEP_S = 0.005
+"""The spacing of the curves of pitch and gain."""
+
+_VOWELS = frozenset("aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻäAIOQWY")
+_LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
+# The shares of a change that go to the stressed vowel, the consonants beside it, and the rest.
+# A vowel that takes nearly all the stretch is misheard.
+_STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6), (1, 1, 0.6), (1, 1, 0.7)
+_GLIDE_S = 0.03  # Pitch and loudness take this long on either side of a change.
+_RISE_S = 0.3
+# Voices learned their readers' hesitations. Pauses are the speaker's to set, so these are capped.
+_LONGEST_SPACE_S, _GAP_S = 0.08, 0.15
+
+
+@dataclass(frozen=True)
+class Melody:
+    """A change of pitch, for each step of a phrase."""
+
+    times: Reals
+    change_st: Reals
+    tonal: bool
+    key_st: float  # of the whole voice
+    rise_st: float  # of a question's end, over the dip before it
+    end_s: float  # of the last vowel
+
+    def spans(self, margin_s: float) -> Iterator[tuple[float, float]]:
+        """The stretches in which the change can be heard, widened and merged."""
+        rising = (self.times > self.end_s - 2 * _RISE_S) & (self.rise_st > 0)
+        heard = rising | (np.abs(self.change_st) >= 0.2)
+        reach = round(margin_s / STEP_S)
+        near = np.convolve(heard, np.ones(2 * reach + 1))[reach:-reach] > 0
+        for start, end in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
+            yield start * STEP_S, end * STEP_S
+
+    def shift_st(self, times: Reals, hz: Reals, contour: Callable[[], Floats]) -> Reals:
+        """Semitones to add where the voice has these pitches; `contour` gives all of its pitches.
+
+        In a tone language stress widens the range upward from its floor: high tones rise most and
+        low ones hardly, so each keeps its shape and its rank. A question there lifts the last tone
+        whole. Elsewhere it replaces the voice's final fall, and adds nothing to a rise of its own.
+        """
+        change = np.interp(times, self.times, self.change_st)
+        if not (self.tonal or self.rise_st > 0) or not (usual := contour()).any():
+            return change + self.key_st
+        floor, middle = np.percentile(semitones(usual[usual > 0]), [5, 50])
+        own = np.nan_to_num(semitones(hz), nan=middle)
+        # The last vowel often trails off in creak or breath, which cannot carry a rise.
+        end = times[(hz > 0) & (times <= self.end_s)].max(initial=self.end_s - _RISE_S)
+        full = end - (_RISE_S - 0.05 if self.tonal else 0.04)
+        rising = np.interp(times, [end - _RISE_S, full], [0, 1]) * (self.rise_st > 0)
+        if self.tonal:
+            change *= np.clip((own - floor) / max(middle - floor, 2), 0, 1.8)
+            change += rising * min(self.rise_st, 3)
+        else:
+            dip = min(middle, float(np.interp(end - _RISE_S, times, own)))
+            change += rising * np.clip(dip + self.rise_st - own - change, 0, 12)
+        return np.asarray(change + self.key_st)
+
+
+class PhraseControls:
+    """A phrase's phones and their neutral frames, and the controls that its prosody asks for."""
+
+    def __init__(
+        self, words: Sequence[Word], phones: Sequence[Phone], neutral: Counts, frame_s: float
+    ) -> None:
+        self.words = words
+        self._symbols = f" {symbols_of(phones)} "
+        self._neutral = neutral.astype(float)
+        self.sounds: list[Counts] = []  # by word, the indexes of its phones
+        self.gaps: list[Counts] = []  # and of the punctuation after them
+        owners = np.array([-1, *(phone.word for phone in phones), -1])
+        longest_space, longest_gap = round(_LONGEST_SPACE_S / frame_s), round(_GAP_S / frame_s)
+        for index in range(len(words)):
+            own = np.flatnonzero(owners == index)
+            marked = len(own) > 1 and self._symbols[own[-1]] in MARKS
+            sounds, gap = np.split(own, [len(own) - marked])
+            self.sounds.append(sounds)
+            self.gaps.append(gap)
+            spaces = [i for i in sounds if self._symbols[i] == " "]
+            self._neutral[spaces] = np.minimum(neutral[spaces], longest_space)
+            # The silence after a mark often lies in the next space, which has just lost it.
+            silence = neutral[gap] + np.maximum(neutral[gap + 1] - longest_space, 0)
+            self._neutral[gap] = np.minimum(silence, longest_gap)
+
+    def frames(self, pace: float) -> Counts:
+        """Each word is rounded by itself, so that changing one leaves the others as they were."""
+        neutral, pace = self._neutral, float(np.clip(pace, 0.25, 4))
+        frames: Counts = np.rint(neutral / pace).clip(1).astype(np.int64)
+        frames[0] = neutral[0]  # Kokoro would fill a longer silence by starting early.
+        for profile, phones in self._profiled(Profile()):
+            usual = neutral[phones] / pace
+            ratios = np.exp(np.clip(profile.stretch, -1.5, 1.5))
+            if len(ratios) > 1:
+                edges = np.r_[0, np.cumsum(usual)] / usual.sum()
+                grown = np.r_[0, np.cumsum(ratios)] / len(ratios) * usual.sum()
+                wanted = np.diff(np.interp(edges, np.linspace(0, 1, len(grown)), grown))
+            else:
+                share = usual * (self._weights(phones, _STRETCH) if ratios[0] > 1 else 1)
+                wanted = usual + (ratios[0] - 1) * usual.sum() * share / share.sum()
+            frames[phones] = _whole(wanted)
+        return frames
+
+    def resized(self, frames: Counts, ratio: float) -> Counts:
+        """Everything about `ratio` times as long, again rounded word by word."""
+        resized: Counts = np.rint(frames * ratio).clip(1).astype(np.int64)
+        for phones in filter(len, self.sounds):
+            resized[phones] = _whole(frames[phones] * ratio)
+        return resized
+
+    def melody(self, edges: Reals, rise_st: float, tonal: bool, key_st: float) -> Melody:
+        """`edges` are the times at which the phones begin, and the last one ends."""
+        times = np.arange(0, edges[-1], STEP_S)
+        change = np.zeros(len(times))
+        for profile, phones in self._profiled():
+            weights = self._weights(phones, _PITCH)
+            vowels = np.diff(edges)[phones] * self._vowels(phones)
+            weights /= np.average(weights, weights=vowels + 1e-6)
+            _paint(change, times, edges, phones, np.clip(profile.pitch_st, -12, 12), weights)
+        last = [phones for phones in self.sounds if len(phones)][-1]
+        end = edges[last[np.flatnonzero(self._vowels(last)).max(initial=0)] + 1]
+        return Melody(times, _smooth(change), tonal, key_st, rise_st, float(end))
+
+    def gains_db(self, edges: Reals, power: Reals) -> Reals:
+        """The gain for each step of speech, given their `power`."""
+        times = np.arange(len(power)) * STEP_S
+        gains = np.zeros(len(times))
+        for profile, phones in self._profiled():
+            wanted = np.clip(profile.gain_db, -20, 15)
+            inside = _paint(gains, times, edges, phones, wanted, self._weights(phones, _GAIN))
+            if len(wanted) == 1 and wanted[0] and power[inside].any():
+                for _ in range(2):  # Scale the shape until the word's level has changed as asked.
+                    louder = np.average(10 ** (_smooth(gains)[inside] / 10), weights=power[inside])
+                    gains[inside] *= np.clip(wanted[0] / (10 * np.log10(louder) or 1), 0.7, 1.3)
+        return _smooth(gains)
+
+    def _profiled(self, default: Profile | None = None) -> Iterator[tuple[Profile, Counts]]:
+        for word, phones in zip(self.words, self.sounds, strict=True):
+            if len(phones) and (profile := word.profile or default):
+                yield profile, phones
+
+    def _vowels(self, phones: Counts) -> NDArray[np.bool_]:
+        return np.array([self._symbols[i] in _VOWELS | _LENGTH_AND_TONE for i in phones])
+
+    def _weights(self, phones: Counts, shares: tuple[float, float, float]) -> Reals:
+        """By phone. In a word with no stress mark, as in Mandarin, every syllable counts."""
+        vowel, consonant, other = shares
+        symbols = "".join(self._symbols[index] for index in phones)
+        vowels = self._vowels(phones)
+        mark = symbols.rfind("ˈ") if "ˈ" in symbols else symbols.find("ˌ")
+        if mark < 0:
+            weights = np.where(vowels, vowel, consonant)
+        else:
+            end = mark + 1
+            while end < len(symbols) and vowels[end]:
+                end += 1
+            weights = np.full(len(symbols), other, float)
+            weights[max(0, mark - 1) : end + 1] = consonant
+            weights[mark:end] = vowel
+        return weights.astype(float)
+
+
+def origins(frames: Counts, neutral: Counts) -> Reals:
+    """For the middle of each frame, the frame at the same point of its phone in another timing."""
+    middles = np.arange(frames.sum()) + 0.5
+    return np.interp(middles, np.r_[0, np.cumsum(frames)], np.r_[0, np.cumsum(neutral)]) - 0.5
+
+
+def _whole(wanted: Reals) -> Counts:
+    """Whole frames, at least one each, with the total as near as that allows."""
+    frames = np.floor(wanted).clip(1).astype(np.int64)
+    spare = round(wanted.sum()) - frames.sum()
+    for _ in range(abs(spare)):
+        room = np.where((frames > 1) | (spare > 0), np.sign(spare) * (wanted - frames), -np.inf)
+        if np.isfinite(room.max()):
+            frames[room.argmax()] += np.sign(spare)
+    return frames
+
+
+def _paint(
+    curve: Reals, times: Reals, edges: Reals, phones: Counts, slices: Reals, weights: Reals
+) -> NDArray[np.bool_]:
+    """Write a word's slices into a curve; one slice takes the shape of the weights."""
+    start, end = edges[phones[0]], edges[phones[-1] + 1]
+    inside: NDArray[np.bool_] = (times >= start) & (times < end)
+    if len(slices) == 1:
+        sounding = np.searchsorted(edges[phones], times[inside], "right") - 1
+        curve[inside] = slices[0] * weights[sounding]
+    else:
+        curve[inside] = slices[((times[inside] - start) / (end - start) * len(slices)).astype(int)]
+    return inside
+
+
+def _smooth(curve: Reals) -> Reals:
+    reach = round(_GLIDE_S / STEP_S)
+    window = np.hanning(2 * reach + 1)
+    return np.convolve(curve, window / window.sum())[reach:-reach]

@@ -1,0 +1,142 @@
+"""A voice: an engine that is steered by each word's profile and pause, and the line's delivery."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import accumulate, chain, pairwise
+
+import numpy as np
+
+from vivavoce.audio.decode import resample
+from vivavoce.backends.synthesis import levels
+from vivavoce.backends.synthesis.controls import STEP_S, PhraseControls, Reals
+from vivavoce.backends.synthesis.engine import Engine
+from vivavoce.backends.synthesis.phrases import phrases, pieces
+from vivavoce.document import Delivery, Line, Word
+from vivavoce.models.runtime import usable_cores
+from vivavoce.parallel import ordered_map
+from vivavoce.protocols import Floats, Speech
+from vivavoce.text.languages import language
+from vivavoce.text.marks import make_line, parse_line
+from vivavoce.text.pronunciation.spelling import spell
+
+_BEFORE_S, _MARGINS_S = 0.05, 0.13  # kept for a phrase's first onset, and with its last decay
+_KEY_ST = {True: 4, False: 2}  # the most that a voice is shifted, by whether its engine transposes
+
+
+@dataclass(frozen=True, eq=False)
+class _RenderedPhrase:
+    """A phrase as the engine said it, with the times at which its phones begin."""
+
+    score: PhraseControls
+    samples: Floats
+    power: Reals
+    edges: Reals
+
+
+class SteeredVoice:
+    def __init__(self, name: str, engine: Engine) -> None:
+        self.name = name
+        self._engine = engine
+        self._read = lru_cache(maxsize=32)(engine.read)  # A line is timed, and then spoken.
+
+    def duration(self, line: Line) -> float:
+        spoken = [piece for word in spell(_words(line), line.language) for piece in pieces(word)]
+        lengths = (self._length(self._score(phrase), line.delivery) for phrase in phrases(spoken))
+        return sum(lengths) / self._engine.rate
+
+    def speak(self, line: Line, pitch_hz: float | None = None) -> Speech:
+        rate, words = self._engine.rate, _words(line)
+        spoken = [pieces(word) for word in spell(words, line.language)]
+        say = partial(self._take, line=line, key_st=self._key(pitch_hz))
+        takes = list(ordered_map(say, phrases(list(chain(*spoken))), min(usable_cores(), 8)))
+        gain_db = levels.to_standard_db(np.concatenate([[0], *(take.power for take in takes)]))
+        gain_db += np.clip(line.delivery.gain_db, -30, 12)
+        sounds, spans, clock = [np.zeros(0, np.float32)], [], 0
+        for take in takes:
+            sound, times = _finish(take, gain_db, self._length(take.score, line.delivery), rate)
+            sounds.append(sound)
+            spans += (np.floor((times + clock / rate) * 1000) / 1000).tolist()
+            clock += len(sound)
+        bounds = pairwise(accumulate(map(len, spoken), initial=0))
+        timed = [
+            replace(word, start=spans[first][0], end=spans[last - 1][1])
+            for word, (first, last) in zip(words, bounds, strict=True)
+        ]
+        said = replace(make_line(timed, line.language), text=line.text, delivery=line.delivery)
+        return Speech(np.concatenate(sounds), rate, said)
+
+    def _key(self, pitch_hz: float | None) -> float:
+        wanted = 12 * np.log2(pitch_hz / self._engine.pitch_hz) if pitch_hz and pitch_hz > 0 else 0
+        most = _KEY_ST[self._engine.transposes]
+        return float(np.clip(wanted, -most, most)) if abs(wanted) >= 0.5 else 0.0
+
+    def _score(self, words: Sequence[Word]) -> PhraseControls:
+        reading = self._read(_wording(words))
+        return PhraseControls(words, reading.phones, reading.frames, self._engine.frame_s)
+
+    def _length(self, score: PhraseControls, delivery: Delivery) -> int:
+        """The samples that a phrase and its pause take. The sound is cut and padded to this."""
+        seconds = score.frames(delivery.pace)[1:-2].sum() * self._engine.frame_s
+        return round(float(seconds + max(score.words[-1].pause_s, _MARGINS_S)) * self._engine.rate)
+
+    def _take(self, phrase: Sequence[Word], line: Line, key_st: float) -> _RenderedPhrase:
+        engine, score = self._engine, self._score(phrase)
+        if not any(map(len, score.sounds)):
+            return _RenderedPhrase(score, np.zeros(1, np.float32), np.zeros(1), np.zeros(2))
+        # An engine that cannot transpose speaks slower and is played faster, or the reverse.
+        planned = score.frames(line.delivery.pace)
+        frames = score.resized(planned, 1 if engine.transposes else 2 ** (key_st / 12))
+        played = round(engine.rate * frames.sum() / planned.sum() / 25) * 25
+        edges = np.r_[0, np.cumsum(frames)] * engine.frame_s - engine.lead_s
+        rise_st = 0 if phrase[-1].pause_s else line.delivery.rise_st  # only the last has none
+        tonal = language(line.language).tonal
+        melody = score.melody(edges, rise_st, tonal, key_st * engine.transposes)
+        sound = resample(self._read(_wording(phrase)).render(frames, melody), played, engine.rate)
+        return _RenderedPhrase(
+            score, sound, levels.power(sound, engine.rate), edges * engine.rate / played
+        )
+
+
+def _finish(take: _RenderedPhrase, gain_db: float, length: int, rate: int) -> tuple[Floats, Reals]:
+    """A take at its loudness and planned length, and its words' times within it."""
+    gains_db = take.score.gains_db(take.edges, take.power) + gain_db
+    start = round((take.edges[1] - _BEFORE_S) * rate)
+    sound = levels.amplify(take.samples, rate, gains_db)[max(0, start) : start + length]
+    sound = np.pad(levels.faded(sound, rate), (max(0, -start), 0))
+    times = np.clip(_word_times(take) - start / rate, 0, length / rate)
+    return np.pad(sound, (0, length - len(sound))), times
+
+
+def _words(line: Line) -> tuple[Word, ...]:
+    return line.words or parse_line(line.text, line.language).words
+
+
+def _wording(words: Sequence[Word]) -> tuple[Word, ...]:
+    """Just what decides the phonemes."""
+    return tuple(Word(w.text, joined=w.joined, pause_s=float(w.pause_s > 0)) for w in words)
+
+
+def _word_times(take: _RenderedPhrase) -> Reals:
+    """From the phones' times; beside a silence, from where the sound really stops and starts."""
+    score, edges, audible = take.score, take.edges, levels.audible(take.power)
+    spoken = [index for index, sounds in enumerate(score.sounds) if len(sounds)]
+    times = np.zeros((len(score.words), 2))
+    if not spoken:
+        return times
+    for index in spoken:
+        times[index] = edges[score.sounds[index][0]], edges[score.sounds[index][-1] + 1]
+    times[spoken[0], 0], times[spoken[-1], 1] = audible[0], audible[-1] + STEP_S
+    for before, after in pairwise(spoken):
+        if len(score.gaps[before]):
+            low, high = times[before].mean(), times[after].mean()
+            near = np.r_[low, audible[(audible > low) & (audible < high)], high]
+            overlap = np.minimum(near[1:], times[after, 0]) - np.maximum(
+                near[:-1], times[before, 1]
+            )
+            hole = overlap.argmax()
+            times[before, 1], times[after, 0] = near[hole] + STEP_S, near[hole + 1]
+    for index in range(len(times)):  # A word with no sound takes no time.
+        if index not in spoken:
+            times[index] = times[index - 1, 1] if index else times[spoken[0], 0]
+    return np.maximum.accumulate(times.ravel()).reshape(-1, 2)

@@ -1,0 +1,145 @@
+"""The one Whisper that recognition, translation and stress all draw on."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from vivavoce.backends.whisper.decoder import Decoder, Search, Step
+from vivavoce.backends.whisper.encoder import Encoder, Encoding
+from vivavoce.backends.whisper.search import Bias, Hypothesis, Task, search
+from vivavoce.backends.whisper.spec import FRAME_S, Spec
+from vivavoce.backends.whisper.vocabulary import Vocabulary
+from vivavoce.errors import ModelError
+from vivavoce.models.catalogue import Model, catalogue, locate
+from vivavoce.models.store import Store
+from vivavoce.parallel import once
+from vivavoce.protocols import Floats
+from vivavoce.text.languages import base, language
+
+Span = tuple[float, float]
+
+_TOKENS_PER_S = 40  # Scripts that are spelled byte by byte come near this.
+
+
+@dataclass(frozen=True)
+class DecodingTask:
+    """One text to decode from a window."""
+
+    task: Literal["transcribe", "translate"]
+    width: int = 1  # of the beam
+    bias: Bias | None = None
+
+
+@dataclass(frozen=True)
+class Identification:
+    languages: dict[str, float]  # log probabilities
+    no_speech: float
+
+
+def choices(name: str | None, quality: str = "balanced") -> list[Model]:
+    """The models to try for a quality, or the one that the user named."""
+    models = catalogue("recognizer")
+    if name is None:
+        return [model for model in models if quality in model.quality]
+    named = [m for m in models if name in (m.name, m.repo, m.name.removeprefix("whisper-"))]
+    return named or [
+        Model(name, "recognizer", locate(name), models[0].files, recipe=models[0].recipe)
+    ]
+
+
+def prepare(models: Sequence[Model], store: Store, device: str = "cpu") -> tuple[str, Path]:
+    """The name and folder of the first that can be had, converted for the device."""
+    suffix = "" if device == "cpu" else "-float32"
+
+    def convert(source: Path, folder: Path) -> None:
+        from vivavoce.backends.whisper.convert import convert
+
+        convert(source, folder, int8=not suffix)
+
+    model, folder = store.first([replace(m, name=m.name + suffix) for m in models], convert)
+    return model.name.removesuffix(suffix), folder
+
+
+class Whisper:
+    """Any number of threads may use it at once, and their windows are decoded together."""
+
+    def __init__(self, name: str, folder: Path, device: str = "cpu") -> None:
+        self.name = name
+        self.spec = Spec.load(folder)
+        self.vocabulary = Vocabulary(folder)
+        self.encoder = Encoder(folder, self.spec, device)
+        self._decoder = once(lambda: Decoder(folder, self.spec, device, self.encoder.busy))
+        # Loading holds the GIL, so it must not begin until the encoder has let go of that.
+        self._load_decoder_soon = once(threading.Timer(0.02, self._load_decoder).start)
+
+    def _load_decoder(self) -> None:
+        with suppress(ModelError):  # It is raised again where the decoder is needed.
+            self._decoder()
+
+    @classmethod
+    def load(cls, name: str | None = None, store: Store | None = None) -> "Whisper":
+        return cls(*prepare(choices(name), store or Store()))
+
+    def encode_to_decode(self, samples: Floats) -> Encoding:
+        """With the tapped layers. The first call also loads the decoder, on another core."""
+        features = self.encoder.features(samples)
+        self._load_decoder_soon()
+        return self.encoder.encode(features, self.spec.tapped_layers)
+
+    def identify(self, encoding: Encoding, spans: Sequence[Span] = ()) -> list[Identification]:
+        """The language of the whole window, and then of each span of it, in seconds."""
+        special, decoder = self.spec.special, self._decoder()
+
+        def first_step() -> Search[Identification]:
+            scores = (yield Step([[special["startoftranscript"]]], [0])).scores[0]
+            own = np.array([scores[special[code]] for code in self.spec.languages])
+            own -= np.logaddexp.reduce(own)
+            languages = dict(zip(map(base, self.spec.languages), own.tolist(), strict=True))
+            return Identification(languages, float(np.exp(scores[special["nospeech"]])))
+
+        with decoder.memory(encoding) as memory:
+            masks = [encoding.weights, *(encoding.weights_within(*span) for span in spans)]
+            return [decoder.run(memory | {"weights": m}, first_step(), urgent=True) for m in masks]
+
+    def decode(
+        self, encoding: Encoding, spoken: str, readings: Sequence[DecodingTask]
+    ) -> list[list[Hypothesis]]:
+        """For each reading its hypotheses, best first."""
+        special, decoder = self.spec.special, self._decoder()
+        tasks = []
+        for reading in readings:
+            names = [language(spoken).whisper or spoken, reading.task] * self.spec.multilingual
+            prefix = [special[name] for name in (*names, "notimestamps")]
+            tasks.append(Task(prefix, reading.width, reading.bias))
+        limit = min(self.spec.max_tokens - 5, 16 + round(_TOKENS_PER_S * FRAME_S * encoding.frames))
+
+        def steps() -> Search[list[list[Hypothesis]]]:
+            scores = (yield Step([[special["startoftranscript"]]], [0])).scores[0]
+            no_speech = float(np.exp(scores[special["nospeech"]]))
+            results = yield from search(tasks, special["endoftext"], self._suppressed, limit)
+            return [[replace(h, no_speech=no_speech) for h in found] for found in results]
+
+        with decoder.memory(encoding) as memory:
+            return decoder.run(memory, steps())
+
+    def sung(self, hypothesis: Hypothesis) -> float:
+        """How likely Whisper was to begin with a musical note, as subtitles mark a song."""
+        assert hypothesis.opening is not None
+        return float(np.exp(hypothesis.opening[self._notes]).sum())
+
+    @cached_property
+    def _notes(self) -> list[int]:
+        note, piece = "♪".encode()[:2], self.vocabulary.piece
+        return [token for token in self._suppressed.tolist() if note in piece(token)]
+
+    @cached_property
+    def _suppressed(self) -> np.typing.NDArray[np.int64]:
+        """Tokens that begin sound effects and speaker tags, which are not speech."""
+        end = self.spec.special["endoftext"]
+        return np.array([token for token in self.spec.suppressed if token < end], np.int64)

@@ -1,0 +1,1 @@
+"""From translated sentences to a sound track: casting, timing and mixing."""

@@ -1,0 +1,1 @@
+"""The papers' systems, each with its training, runtime and file format."""

@@ -1,0 +1,54 @@
+"""What word models hear of a recording."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from vivavoce.audio.features import cepstra, log_mel, with_deltas
+from vivavoce.packs.words.acoustic.cdcn import estimate_environment, restore
+from vivavoce.packs.words.acoustic.mixture import Mixtures
+from vivavoce.packs.words.acoustic.word_models import HOP_S
+from vivavoce.protocols import Floats
+
+_BANDS = 23
+_DB = 10 / np.log(10, dtype=np.float32)
+# A floor that falls with frequency, as speech does, makes all quiet rooms and digital zeros alike.
+_FLOOR = np.linspace(-45, -60, _BANDS, dtype=np.float32) / _DB
+_REACH = 6  # frames on each side of a delta
+
+
+class Ear(NamedTuple):
+    top_hz: float
+    floor: Floats
+
+
+TELEPHONE = Ear(3800, _FLOOR)
+"""A recogniser's, so that it serves any sample rate and room."""
+KEEN = Ear(7600, _FLOOR - 25 / _DB)
+"""A voice's. A faint /s/ at the edge of a word must not pass for silence, and go unsaid."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Spectrum:
+    """Log mel bands, relative to the level of the louder frames."""
+
+    bands: Floats
+
+    @classmethod
+    def of(cls, samples: Floats, ear: Ear = TELEPHONE) -> Self:
+        top_hz, floor = ear
+        power = np.exp(log_mel(samples, bands=_BANDS, hop_s=HOP_S, low_hz=64, high_hz=top_hz))
+        total = power.sum(axis=1, dtype=np.float64)
+        return cls(np.log(power / np.float32(total @ total / total.sum()) + np.exp(floor)))
+
+    @property
+    def power_db(self) -> Floats:
+        return np.asarray(_DB * np.log(np.exp(self.bands).sum(axis=1)))
+
+    def features(self, codebook: Mixtures | None = None) -> Floats:
+        """Cepstra and their slopes; with a codebook of clean speech, after CDCN."""
+        bands = self.bands
+        if codebook:  # Frames overlap so much that one in four tells all about the noise.
+            bands = restore(codebook, bands, estimate_environment(codebook, bands[::4]))
+        return with_deltas(cepstra(bands), _REACH)

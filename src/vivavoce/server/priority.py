@@ -1,0 +1,93 @@
+"""Sharing one machine: live speech goes ahead of all other work."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from starlette.requests import Request
+
+from vivavoce.errors import CancelledError
+
+T = TypeVar("T")
+
+_HOLD_S, _RELEASE_S = 15.0, 1.0  # in turn, so that endless talk slows other work but never stops it
+_POLL_S = 0.05
+_AT_ONCE = 2
+
+
+class PriorityGate:
+    def __init__(self) -> None:
+        self._live: set[object] = set()
+        self._since = 0.0
+        self._running = asyncio.Semaphore(_AT_ONCE)
+
+    def mark(self, conversation: object, *, active: bool) -> None:
+        """Active from a turn's first sound, so that other work has drained when the turn ends."""
+        if not self._live:
+            self._since = time.monotonic()
+        (self._live.add if active else self._live.discard)(conversation)
+
+    @property
+    def holding(self) -> bool:
+        """Whether other work must wait."""
+        phase_s = (time.monotonic() - self._since) % (_HOLD_S + _RELEASE_S)
+        return bool(self._live) and phase_s < _HOLD_S
+
+    async def serve(self, request: Request, work: Callable[["BackgroundTask"], T]) -> T:
+        """Do the work on a thread, in its turn."""
+
+        def patiently(errand: BackgroundTask) -> T:
+            errand.heed()
+            return work(errand)
+
+        async with self.errand(request) as errand, self._running:
+            return await asyncio.to_thread(patiently, errand)
+
+    @asynccontextmanager
+    async def errand(self, request: Request) -> AsyncIterator["BackgroundTask"]:
+        """One that is cancelled when the client goes away, or the block ends."""
+        errand = BackgroundTask(self)
+
+        async def watch() -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            errand.set()
+
+        watcher = asyncio.create_task(watch())
+        try:
+            yield errand
+        finally:
+            watcher.cancel()
+            errand.set()
+
+
+class BackgroundTask(threading.Event):
+    """The `cancel` of work that can wait.
+
+    The pipeline asks `is_set` between all its steps, so that is where the work gives way.
+    """
+
+    def __init__(self, traffic: PriorityGate) -> None:
+        super().__init__()
+        self._traffic = traffic
+
+    @property
+    def cancelled(self) -> bool:
+        return super().is_set()
+
+    def is_set(self) -> bool:
+        while self._traffic.holding and not self.wait(_POLL_S):
+            pass
+        return self.cancelled
+
+    def heed(self) -> None:
+        if self.is_set():
+            raise CancelledError("the work was cancelled")
+
+    def paced(self, steps: Iterable[T]) -> Iterator[T]:
+        for step in steps:
+            self.heed()
+            yield step

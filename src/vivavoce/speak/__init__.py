@@ -1,1 +1,0 @@
-"""From target words to sound, placed on the source's clock."""

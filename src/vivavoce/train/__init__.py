@@ -1,1 +1,0 @@
-"""A corpus in, one part of a pack out."""

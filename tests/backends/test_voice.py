@@ -1,0 +1,175 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vivavoce.audio.pitch import semitones, track
+from vivavoce.document import Delivery, Profile, Speaker
+from vivavoce.dub.casting import Voices
+from vivavoce.errors import ModelUnavailableError
+from vivavoce.models.store import Store
+from vivavoce.text.marks import make_line, parse_line, plain_line
+
+PIPER = "en_US-ljspeech-medium"
+LINE = plain_line("I never said she took it.", "en")
+STRESS = Profile((np.log(1.3),), (3.0,), (2.0,))
+VOICES = Voices(Store())
+
+
+def cast(name, language="en"):
+    try:
+        return VOICES.cast(language, Speaker(voice=name))
+    except ModelUnavailableError:
+        if name == PIPER:
+            raise
+        pytest.skip("needs Kokoro's voice files: see docs/voices.md")
+
+
+@pytest.fixture(scope="module", params=[PIPER, "af_heart", "espeak"])
+def voice(request):
+    return cast(request.param)
+
+
+@pytest.fixture(scope="module")
+def neutral(voice):
+    return voice.speak(LINE)
+
+
+def changed(line, index, **changes):
+    words = [replace(word, **changes) if i == index else word for i, word in enumerate(line.words)]
+    return make_line(words, line.language)
+
+
+def level(speech, start=0.0, end=1e3):
+    samples = speech.samples[round(start * speech.rate) : round(end * speech.rate)]
+    return 10 * np.log10(np.mean(samples**2) + 1e-12)
+
+
+def tones(speech, start=0.0, end=1e3):
+    contour = semitones(track(speech.samples, speech.rate))[round(start * 100) : round(end * 100)]
+    return contour[np.isfinite(contour)]
+
+
+def measured(speech):
+    spans = [(word.start, word.end) for word in speech.line.words]
+    return np.array(
+        [[np.log(b - a), level(speech, a, b), np.median(tones(speech, a, b))] for a, b in spans[:3]]
+    )
+
+
+def test_a_profile_is_what_one_measures_over_its_word(voice, neutral):
+    change = measured(voice.speak(changed(LINE, 2, profile=STRESS))) - measured(neutral)
+    assert np.all(np.abs(change[2] - [np.log(1.3), 3, 2]) < [0.05, 1.2, 0.8])
+    assert np.all(np.abs(change[0]) < [0.02, 1.2, 0.8])
+
+
+def test_a_pause_is_silent_and_as_long_as_asked(voice):
+    speech = voice.speak(changed(LINE, 2, pause_s=0.6))
+    end, start = speech.line.words[2].end, speech.line.words[3].start
+    assert start - end == pytest.approx(0.6, abs=0.15)
+    assert level(speech, end + 0.05, start - 0.05) < level(speech) - 30
+
+
+def test_words_are_timed_in_order_with_little_silence_around_them(neutral):
+    times = [time for word in neutral.line.words for time in (word.start, word.end)]
+    assert times == sorted(times) and min(np.diff(times)[::2]) > 0.03
+    assert times[0] < 0.1 and 0 <= len(neutral.samples) / neutral.rate - times[-1] < 0.25
+
+
+def test_delivery_and_key_are_followed_and_the_length_is_known_beforehand(voice, neutral):
+    line = replace(LINE, delivery=Delivery(pace=1.3, gain_db=-6))
+    speech = voice.speak(line, pitch_hz=400)
+    assert len(speech.samples) == round(voice.duration(line) * speech.rate)
+    assert voice.duration(LINE) / voice.duration(line) == pytest.approx(1.25, abs=0.1)
+    assert level(speech) - level(neutral) == pytest.approx(-6, abs=1)
+    assert 1.2 < np.median(tones(speech)) - np.median(tones(neutral)) < 5
+
+
+def test_a_slow_phrase_keeps_its_onset():
+    line = replace(plain_line("いち", "ja"), delivery=Delivery(pace=0.85))
+    speech = cast("jf_alpha", "ja").speak(line)
+    assert level(speech, 0, 0.015) < level(speech) - 3
+
+
+def test_threads_get_the_same_sound(voice, neutral):
+    with ThreadPoolExecutor(2) as pool:
+        for speech in pool.map(voice.speak, [LINE, LINE]):
+            assert np.array_equal(speech.samples, neutral.samples)
+
+
+def test_a_question_rises_at_its_end_only():
+    line = plain_line("You are leaving now?", "en")
+    flat, asked = (cast(PIPER).speak(replace(line, delivery=Delivery(rise_st=r))) for r in (0, 5))
+    assert np.median(tones(asked)[-8:]) - np.median(tones(flat)[-8:]) > 3.5
+    assert np.allclose(tones(asked)[:30], tones(flat)[:30], atol=0.1)
+
+
+def test_slices_are_equal_parts_of_the_word():
+    voice = cast(PIPER)
+    before = voice.speak(LINE)
+    after = voice.speak(changed(LINE, 1, profile=Profile((0.0, 0.0), (0.0, -12.0), (0.0, 0.0))))
+    a, b, c, d, e = np.linspace(before.line.words[1].start, before.line.words[1].end, 5)
+    assert level(after, a, b) - level(before, a, b) == pytest.approx(0, abs=0.5)
+    assert level(after, (c + d) / 2, (d + e) / 2) < level(before, (c + d) / 2, (d + e) / 2) - 10
+
+
+def test_a_shouted_word_neither_clips_nor_clicks():
+    voice = cast(PIPER)
+    line = changed(LINE, 1, profile=Profile((0.5,), (12.0,), (6.0,)), pause_s=0.3)
+    samples = voice.speak(replace(line, delivery=Delivery(gain_db=6))).samples
+    assert 0.8 < np.abs(samples).max() <= 0.951
+    assert np.count_nonzero(np.abs(samples) > 0.94) < 20
+    beside_silence = np.flatnonzero(np.diff(samples == 0))
+    assert np.abs(samples[beside_silence]).max() < 0.01 > np.abs(samples[[0, -1]]).max()
+
+
+def test_numbers_and_marked_digits_are_timed_as_words():
+    speech = cast(PIPER).speak(parse_line("In 2014 it cost £13.60, Dr. Ng said: 5*8*1", "en"))
+    seconds = {word.text: word.end - word.start for word in speech.line.words}
+    assert seconds["£13.60,"] > 1 and seconds["2014"] > 0.6
+    assert 0.1 < seconds["8"] < 0.6 and min(seconds.values()) > 0.04
+
+
+def test_run_on_text_and_endless_words_are_said_in_full():
+    line = plain_line("and then we went on " * 15 + "la" * 120, "en")
+    speech = cast(PIPER).speak(line)
+    assert all(word.end - word.start > 0.02 for word in speech.line.words)
+    assert speech.line.words[-1].end - speech.line.words[-1].start > 6
+
+
+@settings(max_examples=20)
+@given(st.text(" aI1.,?-*[我é😀\x00", max_size=12), st.floats(0, 0.5), st.floats(0.5, 2))
+def test_any_text_is_spoken_within_its_planned_time(text, pause_s, pace):
+    line = changed(plain_line(text, "en"), 0, profile=STRESS, pause_s=pause_s)
+    line = replace(line, delivery=Delivery(pace, 0, 3))
+    for voice in cast(PIPER), cast("espeak"):
+        speech = voice.speak(line, 150)
+        assert len(speech.samples) == round(voice.duration(line) * speech.rate)
+        assert np.all(np.abs(speech.samples) < 1)
+        times = [time for word in speech.line.words for time in (word.start, word.end)]
+        assert times == sorted(times) and max(times, default=0) <= voice.duration(line)
+
+
+def test_mandarin_stress_widens_the_range_and_keeps_the_tone():
+    voice, line = cast("zf_xiaoxiao", "zh"), plain_line("他要去看电影。", "zh")
+    index = next(i for i, word in enumerate(line.words) if word.text.startswith("电影"))
+    contours = []
+    for said in line, changed(line, index, profile=Profile(pitch_st=(3.0,))):
+        speech = voice.speak(said)
+        contours.append(tones(speech, speech.line.words[index].start, speech.line.words[index].end))
+    plain, stressed = (np.percentile(contour, [10, 90]) for contour in contours)
+    assert np.ptp(stressed) > np.ptp(plain) + 1
+    assert contours[1][:8].mean() > contours[1][-8:].mean() + 2  # A falling tone, then a low one.
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("zh", "你好，我有2个问题。"), ("sw", "Habari ya asubuhi"), ("ar", "صباح الخير")],
+)
+def test_espeak_leaves_no_language_mute(language, text):
+    speech = cast("espeak", language).speak(plain_line(text, language))
+    assert all(word.end - word.start > 0.05 for word in speech.line.words)
+    assert len(tones(speech)) > 30

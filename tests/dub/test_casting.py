@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from typer import Typer
+from typer.testing import CliRunner
+
+from vivavoce.audio.decode import load
+from vivavoce.cli.speak import speak
+from vivavoce.document import Speaker
+from vivavoce.dub.casting import Voices
+from vivavoce.errors import InputError, ModelError, OptionError, OutputError, UnsupportedError
+from vivavoce.models.graph_editing import Subgraph
+from vivavoce.models.store import Store
+from vivavoce.text.languages import languages
+
+
+@pytest.fixture
+def empty(tmp_path):
+    return Voices(Store(tmp_path / "models", offline=True))
+
+
+def test_speakers_get_fitting_and_different_voices():
+    voices = Voices(Store())
+    low = voices.cast("en", Speaker(118))
+    assert low.name == "en_US-john-medium"
+    assert voices.cast("en", Speaker(215), [low.name]).name == "en_US-ljspeech-medium"
+    assert voices.cast("en", Speaker(118), [low.name]).name == "en_US-norman-medium"
+    assert voices.cast("en", Speaker(168)) is voices.cast("en", Speaker(227))
+    assert voices.cast("en", Speaker(140)) is low
+    assert voices.cast("en", Speaker(215, voice="john")) is low
+
+
+def test_nearly_every_language_has_a_voice_and_the_rest_are_refused_at_once(empty):
+    mute = []
+    for code in languages().keys() - {"ja"} | {"mdw", "eo"}:
+        try:
+            empty.check(code)
+        except UnsupportedError:
+            mute.append(code)
+    assert sorted(mute) == ["bo", "km", "lo", "mdw"]
+
+
+def test_espeak_stands_in_with_one_notice(empty, caplog):
+    assert empty.cast("fr", Speaker(200)).name == empty.cast("fr", Speaker(200)).name == "espeak+f2"
+    assert caplog.text.count("robotic") == 1 and "ff_siwis" in caplog.text
+
+
+def test_a_named_voice_is_never_swapped(empty):
+    with pytest.raises(ModelError, match="john"):
+        empty.cast("en", Speaker(voice="john"))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("nobody", "no voice 'nobody'"), ("john", "speaks English, not French"), ("a.onnx", "exist")],
+)
+def test_a_wrong_name_is_refused_before_any_download(empty, name, message):
+    with pytest.raises(OptionError, match=message):
+        empty.check("fr", name)
+
+
+@pytest.mark.parametrize("name", ["mine.onnx", "mine.bin"])
+def test_a_file_that_is_no_voice_is_named(empty, tmp_path, name):
+    for file in name, f"{name}.json":
+        (tmp_path / file).write_text("not a voice")
+    with pytest.raises(ModelError, match="mine"):
+        empty.cast("en", Speaker(voice=str(tmp_path / name)))
+
+
+def test_surgery_keeps_what_convolutions_compute():
+    random = np.random.default_rng(0)
+    shapes = {"up": (16, 8, 8), "up_bias": (8,), "w": (8, 8, 3), "bias": (8,)}
+    nodes = [
+        helper.make_node("ConvTranspose", ["x", "up", "up_bias"], ["h"], strides=[4], pads=[2, 2]),
+        helper.make_node("Conv", ["h", "w", "bias"], ["y"], dilations=[2], pads=[2, 2]),
+    ]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
+    weights = [
+        numpy_helper.from_array(random.standard_normal(s, "f"), n) for n, s in shapes.items()
+    ]
+    graph = helper.make_graph(nodes, "stage", [x], [y], weights)
+    part = Subgraph(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)], ir_version=8)
+    )
+    signal = random.standard_normal((1, 16, 50), "f")
+    (exact,), feeds = part.run({"x": signal}), {"x": signal[:, :, None]}
+    part.to_images()
+    assert np.allclose(part.run(feeds)[0][:, :, 0], exact, atol=1e-3)
+    part.to_int8(feeds)
+    assert np.std(part.run(feeds)[0][:, :, 0] - exact) < 0.1 * np.std(exact)
+
+
+def test_the_speak_command_writes_a_file_and_replaces_none_unasked(tmp_path):
+    app, path = Typer(), tmp_path / "never.wav"
+    app.command()(speak)
+
+    def run(text, *more):
+        return CliRunner().invoke(app, [text, "--language", "English", "-o", str(path), *more])
+
+    assert run("I *never* said that").exit_code == 0
+    stressed = load(path)
+    assert isinstance(run("Something else").exception, OutputError)
+    assert isinstance(run("I *never said that", "--force").exception, InputError)
+    assert np.array_equal(load(path), stressed)
+    assert run("I never said that", "--force").exit_code == 0
+    assert 8000 < len(load(path)) < len(stressed)

@@ -1,0 +1,143 @@
+from dataclasses import replace
+from itertools import pairwise, zip_longest
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sentences import Metronome, said
+
+from vivavoce.document import Delivery, Flag
+from vivavoce.dub.timeline import FASTEST, Timeline, timed
+
+VOICE = Metronome()  # half a second a word
+
+
+def place_all(sentences, timing="synced", **span):
+    timeline = Timeline(timing, **span)
+    following = [sentence.source.start for sentence in sentences[1:]] + [None]
+    return [
+        timeline.place([s], VOICE, until) for s, until in zip(sentences, following, strict=False)
+    ]
+
+
+def words(count):
+    return " ".join(["la"] * count)
+
+
+def test_a_short_translation_starts_with_its_source_and_is_not_dragged_out():
+    (placed,) = place_all([said("Oui, bien entendu.", 2, 6, "Yes.")], end=10)
+    assert (placed.target.start, placed.target.end, placed.target.delivery.pace) == (2, 2.5, 1)
+    assert not placed.flags
+
+
+def test_the_silence_that_follows_is_used_before_the_voice_is_hurried():
+    first, _ = place_all([said("a", 1, 2, words(6)), said("b", 5, 6, "b")])
+    assert (first.target.start, first.target.end, first.target.delivery.pace) == (1, 4, 1)
+
+
+def test_a_little_too_long_is_hurried_just_enough():
+    first, second = place_all([said("a", 1, 4, words(8)), said("b", 4.8, 6, "b")])
+    assert first.target.start == 1 and 1.07 < first.target.delivery.pace < 1.1
+    assert second.target.start == 4.8 and not first.flags
+
+
+def test_the_best_candidate_that_fits_is_taken():
+    candidates = [said("a", 0, 2, words(count)) for count in (8, 7, 4, 2)]
+    assert Timeline("synced").place(candidates, VOICE, 2.5).target.text == words(4)
+    assert Timeline("synced").place(candidates, VOICE, 9.0).target.text == words(8)
+    assert Timeline("synced").place(candidates[:2], VOICE, 2.5).target.text == words(7)
+
+
+def test_a_long_sentence_reaches_back_into_silence_but_not_into_speech():
+    sentences = [said("a", 0, 1, "a"), said("b", 3, 5, words(6)), said("c", 5.2, 6, "c")]
+    assert place_all(sentences)[1].target.start == 2.7
+    sentences[0] = said("a", 0, 2.9, "a")
+    assert place_all(sentences)[1].target.start == 2.9
+
+
+def test_adjacent_cues_that_cannot_fit_overrun_without_overlap_or_gabble():
+    placed = place_all([said("a", at, at + 1, words(6)) for at in range(3)], end=3)
+    assert [s.target.delivery.pace for s in placed] == [FASTEST] * 3
+    assert all(s.flags == (Flag.OVERRUN,) for s in placed)
+    assert all(a.target.end < b.target.start for a, b in pairwise(placed))
+
+
+@pytest.mark.parametrize("end", [None, 3])
+def test_the_last_cue_overruns_like_any_other(end):
+    short, long = (place_all([said("a", 1, 3, words(n))], end=end)[0] for n in (4, 8))
+    assert (short.flags, long.flags) == ((), (Flag.OVERRUN,))
+
+
+def test_natural_timing_keeps_the_speakers_pace():
+    slow = said("a", 0, 1, words(8))
+    slow = replace(slow, target=replace(slow.target, delivery=Delivery(pace=0.8)))
+    first, second = place_all([slow, said("b", 1, 2, "b")], "natural")
+    assert (first.target.delivery.pace, first.target.end, first.flags) == (0.8, 5, ())
+    assert second.target.start > 5
+
+
+def test_text_without_times_is_read_out_with_breaths():
+    placed = place_all([said("a", None, None, "a b")] * 2)
+    assert [(s.target.start, s.target.end) for s in placed] == [(0, 1), (1.35, 2.35)]
+
+
+def test_a_declined_sentence_has_no_sound():
+    declined, after = place_all([said("a", 0, 1, ""), said("b", 1, 2, "b")])
+    assert declined.target.start is None and after.target.start == 1
+
+
+def test_an_excerpt_starts_its_clock_at_zero():
+    timeline = Timeline("synced", start=60, end=70)
+    placed = timeline.place([said("a", 61, 62, "a b")], VOICE, 65)
+    assert [word.start for word in timed(placed, VOICE.speak(placed.target)).target.words] == [
+        1,
+        1.5,
+    ]
+    kept = said("as it is", 65, 67)
+    assert timeline.keep(replace(kept, target=kept.source)).target.start == 5
+
+
+def test_held_sound_gives_way_to_a_longer_neighbour_and_returns_after_a_shorter_one():
+    second = place_all([said("a", 0, 2, words(9)), said("b", 2, 3, "b")])[1]
+    assert second.target.start > 3
+    timeline = Timeline("synced")
+    timeline.place([said("a", 0, 2, "a")], VOICE, 2)
+    assert (timeline.hold(second).target.start) == pytest.approx(2)
+
+
+TURNS = st.lists(st.tuples(st.floats(0, 3), st.floats(0.1, 6), st.integers(0, 20)), max_size=30)
+
+
+def conversation(turns):
+    """Its sentences, and when it ends."""
+    sentences, clock = [], 0.0
+    for pause_s, length_s, count in turns:
+        sentences.append(
+            said("a", clock + pause_s, clock := clock + pause_s + length_s, words(count))
+        )
+    return sentences, clock
+
+
+@given(TURNS, st.sampled_from(["synced", "natural"]))
+def test_holding_a_finished_dub_moves_and_flags_nothing_anew(turns, timing):
+    sentences, clock = conversation(turns)
+    placed = place_all(sentences, timing, end=clock)
+    timeline = Timeline(timing, end=clock)
+    for sentence, following in zip_longest(placed, placed[1:]):
+        if sentence.target.words:
+            assert timeline.hold(sentence, following and following.source.start) == sentence
+
+
+@given(TURNS)
+def test_whatever_is_said_nothing_overlaps_and_every_delay_is_reported(turns):
+    sentences, clock = conversation(turns)
+    spoken = [s for s in place_all(sentences, end=clock) if s.target.words]
+    for sentence in spoken:
+        line = sentence.target
+        assert 1 <= line.delivery.pace <= FASTEST
+        assert line.end <= clock + 0.001 or Flag.OVERRUN in sentence.flags
+        assert line.start >= max(0, sentence.source.start - 0.301)
+        assert line.end - line.start == pytest.approx(VOICE.duration(line), abs=0.0011)
+    for before, after in pairwise(spoken):
+        assert before.target.end < after.target.start
+        assert after.target.start < after.source.start + 0.082 or Flag.OVERRUN in before.flags
