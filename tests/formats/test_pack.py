@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from vivavoce.errors import InputError, OutputError
@@ -68,3 +71,18 @@ def test_an_edited_file_is_accepted_and_replaced_only_by_force(tmp_path):
         train(tmp_path, "lexicon", "3")
     train(tmp_path, "lexicon", "3", force=True)
     assert (tmp_path / "lexicon.tsv").read_text() == "3"
+
+
+def test_the_draft_of_a_killed_run_is_removed_and_a_live_one_is_not(tmp_path):
+    script = (
+        "import os, pathlib, sys; from vivavoce.formats.pack import write_part\n"
+        "with write_part(pathlib.Path(sys.argv[1]), 'voice', {}): os._exit(9)"
+    )
+    for next_use in (train, Pack.open):
+        subprocess.run([sys.executable, "-c", script, tmp_path], check=False)
+        assert list(tmp_path.glob(".draft-*"))
+        next_use(tmp_path)
+        assert not list(tmp_path.glob(".draft-*"))
+    with write_part(tmp_path, "prosody", {}) as part:
+        Pack.open(tmp_path)
+        assert part.is_dir()

@@ -199,6 +199,9 @@ def lexicon(
         Option(help="An ELAN tier to read, as fr=TIER or phones=TIER; repeatable."),
     ] = None,
     media: Annotated[Path | None, Option(help="Where the ELAN files' recordings are now.")] = None,
+    recordings: Annotated[
+        bool, Option("--recordings", help="Put people's recordings into the dictionary page.")
+    ] = False,
     force: Annotated[
         bool, Option("--force", help="Replace an edited discovered.jsonl or dictionary page.")
     ] = False,
@@ -222,6 +225,7 @@ def lexicon(
             prompted=not monolingual,
             tiers=tier or (),
             media=media,
+            recordings=recordings,
             force=force,
             store=Store(offline=offline, report=report),
             report=report,
@@ -233,4 +237,6 @@ def lexicon(
     if made.checked:
         echo(f"Corrected entries kept: {made.checked}.")
     echo(f"Browse {pack / PAGE}, and correct {pack / LEXICON}.")
+    if not recordings:
+        echo("The pack holds no recordings. `vivavoce export --formats html` adds them to a page.")
     echo(f"Use it with --pack {pack}")

@@ -23,6 +23,7 @@ from vivavoce.files import TYPED_MB, parse_json, read_text, write_text
 
 FORMAT = 1
 INDEX = "pack.json"
+_LOCK, _DRAFT = ".lock", ".draft-"
 _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # relative, and never leaves its folder
 
 
@@ -42,6 +43,7 @@ class Pack:
     @classmethod
     def open(cls, folder: Path) -> Self:
         """The pack, checked to be whole."""
+        _remove_drafts(folder)
         if not (folder / INDEX).is_file():
             raise InputError(f"{folder} is not a pack: it has no {INDEX}; `train` makes one")
         parts = _read_index(folder)
@@ -67,6 +69,7 @@ def check_writable(folder: Path, editable: Collection[str] = (), *, force: bool 
     """Refuse now what `write_part` would refuse after a long training."""
     if folder.exists() and not folder.is_dir():
         raise OutputError(f"{folder} is a file; a pack is a folder")
+    _remove_drafts(folder)
     parts = _read_index(folder).values()
     for name in editable:
         ours = {None, *(part.editable.get(name) for part in parts)}
@@ -92,19 +95,30 @@ def write_part(
     existed = folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as scratch:
+        with (
+            FileLock(folder / _LOCK),
+            tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch,
+        ):
             draft = Path(scratch, name)
             draft.mkdir()
             yield draft
-            with FileLock(folder / ".lock"):
-                check_writable(folder, editable, force=force)
-                _commit(folder, name, dict(facts), draft, editable)
+            check_writable(folder, editable, force=force)
+            _commit(folder, name, dict(facts), draft, editable)
     except OSError as error:
         raise OutputError(f"cannot write the pack {folder}: {error.strerror or error}") from error
     finally:
-        if not existed:
-            with suppress(OSError):
+        with suppress(OSError):
+            if not existed and not (folder / INDEX).exists():
+                (folder / _LOCK).unlink(missing_ok=True)
                 folder.rmdir()  # Only an empty folder goes.
+
+
+def _remove_drafts(folder: Path) -> None:
+    """Delete what killed runs left. A live run holds the lock for as long as it has a draft."""
+    if drafts := list(folder.glob(f"{_DRAFT}????????")):
+        with suppress(OSError), FileLock(folder / _LOCK, timeout=0):  # Timeout is an OSError.
+            for draft in drafts:
+                shutil.rmtree(draft, ignore_errors=True)
 
 
 def _commit(

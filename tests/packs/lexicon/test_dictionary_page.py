@@ -20,7 +20,7 @@ def test_a_word_is_found_by_its_meaning_and_played_and_markup_stays_text(tmp_pat
         word_times=(Span(0, 0.5, "wa"), Span(0.5, 1.5, "kema")),
         extra={"pronunciations": ["w a", "k e"]},
     )
-    write_dictionary(path := tmp_path / "a.html", MARKUP, entries, [row])
+    write_dictionary(path := tmp_path / "a.html", MARKUP, entries, [row], recordings=True)
     with opened(path.as_uri(), viewport={"width": 360, "height": 800}) as page:
         assert page.locator("h1, h2").all_inner_texts() == [MARKUP, MARKUP, "kema"]
         assert page.locator("b").count() == 0 and fits_the_screen(page)
@@ -31,3 +31,20 @@ def test_a_word_is_found_by_its_meaning_and_played_and_markup_stays_text(tmp_pat
         assert page.wait_for_selector(".playing")
         played = page.evaluate("played")
         assert [round(time, 2) for time in played] == [0, 0.47, 1.06]
+
+
+def test_search_finds_examples_pronunciations_and_letters_that_keyboards_lack(tmp_path):
+    entries = [
+        Entry("mwana", ("m", "w", "a", "n", "a"), 9, {"fr": ("sœur",)}),
+        Entry("wa", ("w", "a"), 5, notes={"class": "pronoun"}),
+        Entry("disu", ("d", "i", "s", "u"), 1, {"fr": ("Œil",)}),
+    ]
+    row = Row(id="1", translations={"fr": "L’enfant dort."}, extra={"pronunciations": ["w a"]})
+    write_dictionary(path := tmp_path / "a.html", "a", entries, [row], recordings=False)
+    expected = {"oeil": ["disu"], "œil": ["disu"], "/w a/": ["wa", "mwana"], "[disu]": ["disu"]}
+    expected |= {"dort": ["wa"], "l'enfant": ["wa"], "pronoun": ["wa"], "/oe/": []}
+    with opened(path.as_uri()) as page:
+        for query, spellings in expected.items():
+            page.fill("#query", "")
+            page.keyboard.type(query)
+            assert page.locator("h2").all_inner_texts() == spellings, query

@@ -3,6 +3,7 @@
 import shutil
 import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,7 +206,8 @@ def test_a_pronunciation_with_tones_is_still_heard_after_retraining(spoken):
 
     pack = shutil.copytree(spoken, spoken.with_name("toned"))
     edit(pack, change)
-    train_lexicon(pack.parent, pack, tiers=["en=en"], media=pack.with_name("disk"))
+    train_lexicon(pack.parent, pack, tiers=["en=en"], media=pack.with_name("disk"), recordings=True)
+    assert '"sound":' in (pack / "dictionary.html").read_text(encoding="utf-8")
     (entry,) = (entry for entry in read_entries(pack / "lexicon.tsv") if entry.checked)
     assert entry.spelling == "mine"
     assert entry.count > 1
@@ -218,7 +220,21 @@ def test_the_page_finds_and_plays_a_word_and_keeps_text_as_text(spoken, tmp_path
     with opened(path.as_uri(), viewport={"width": 380, "height": 700}) as page:
         assert page.locator("article").count() == 50
         page.fill("#query", "<B>e")
-        assert page.locator("h2").all_inner_texts() == [markup]
+        assert page.locator("h2").first.inner_text() == markup
         page.get_by_label("Play the sentence").first.click()
         page.wait_for_selector(".playing")
         assert fits_the_screen(page)
+
+
+def test_a_pack_holds_no_recording_and_no_folder_unless_asked(spoken, tmp_path, monkeypatch):
+    for file in filter(Path.is_file, spoken.rglob("*")):
+        for private in (spoken.parent.name, "disk/", "../", '"sound":'):
+            assert private.encode() not in file.read_bytes(), (file.name, private)
+    pack = shutil.copytree(spoken, tmp_path / "elsewhere")
+    export_lexicon(pack, pack, ["html"], force=True)
+    assert '"sound":' not in (pack / "dictionary.html").read_text(encoding="utf-8")
+    monkeypatch.setenv("VIVAVOCE_MODELS", str(tmp_path / "another machine"))
+    with pytest.raises(InputError, match=r"day\.wav was not found.*--media"):
+        export_lexicon(pack, tmp_path / "out")
+    (eaf,) = export_lexicon(pack, tmp_path / "out", media=spoken.parent)
+    assert read_elan(eaf, ["en=en"])[0].audio.samefile(spoken.with_name("disk") / "day.wav")

@@ -12,7 +12,11 @@ function make(tag, className, ...children) {
   return element;
 }
 
-const plain = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+// Letters that keyboards lack, and that no normal form takes apart.
+const TYPED = { œ: "oe", æ: "ae", ß: "ss", ø: "o", ł: "l", đ: "d", ı: "i", "’": "'", ʼ: "'" };
+const plain = (text) =>
+  text.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "")
+    .replace(/./g, (letter) => TYPED[letter] ?? letter).replace(/\s+/g, " ").trim();
 
 async function play(button, sentence, [start, end]) {
   context ??= new AudioContext();
@@ -71,14 +75,24 @@ function more() {
   byId("more").hidden = main.children.length === found.length;
 }
 
-// A match with the spelling or a first meaning comes before the others.
+// 3 for the spelling or a first meaning, 2 for another part of the entry, 1 for an example.
+// Between slashes or brackets, a query is a pronunciation.
+function relevance(entry, query) {
+  const sounds = query.match(/^[/[](.*?)[/\]]?$/)?.[1].replaceAll(" ", "");
+  if (sounds !== undefined) return (entry.sounds === sounds) + 2 * entry.sounds.includes(sounds);
+  if (entry.names.includes(query)) return 3;
+  if (entry.keys.some((key) => key.includes(query))) return 2;
+  return Number(entry.examples.some(([number]) => sentences[number].key.includes(query)));
+}
+
 function search() {
-  const query = plain(byId("query").value.trim());
+  const query = plain(byId("query").value);
   const inOrder = byId("order").value === "count"
     ? (a, b) => b.count - a.count
     : (a, b) => a.spelling.localeCompare(b.spelling);
-  found = entries.filter((entry) => entry.keys.some((key) => key.includes(query)));
-  found.sort((a, b) => b.names.includes(query) - a.names.includes(query) || inOrder(a, b));
+  for (const entry of entries) entry.relevance = query ? relevance(entry, query) : 1;
+  found = entries.filter((entry) => entry.relevance);
+  found.sort((a, b) => b.relevance - a.relevance || inOrder(a, b));
   byId("tally").textContent = `${found.length} of ${entries.length} entries`;
   document.querySelector("main").replaceChildren();
   more();
@@ -86,10 +100,14 @@ function search() {
 }
 
 for (const entry of entries) {
-  const sounds = [entry.phones, entry.phones.replaceAll(" ", "")];
-  const meanings = Object.values(entry.meanings);
+  entry.sounds = plain(entry.phones).replaceAll(" ", "");
+  const [meanings, notes] = [entry.meanings, entry.notes].map(Object.values);
   entry.names = [entry.spelling, ...meanings.map((words) => words[0] ?? "")].map(plain);
-  entry.keys = [entry.spelling, ...sounds, ...meanings.flat()].map(plain);
+  entry.keys = [entry.spelling, entry.phones, entry.sounds, ...meanings.flat(), ...notes].map(plain);
+}
+for (const sentence of sentences) {
+  const words = sentence.words.map((word) => entries[word]?.spelling ?? word);
+  sentence.key = plain([...words, ...Object.values(sentence.translations)].join(" "));
 }
 byId("query").oninput = byId("order").onchange = search;
 byId("more").onclick = more;

@@ -29,9 +29,14 @@ def pronunciations(row: Row) -> list[Phones]:
 
 
 def write_dictionary(
-    path: Path, title: str, entries: Sequence[Entry], rows: Sequence[Row], report: Reporter = silent
+    path: Path,
+    title: str,
+    entries: Sequence[Entry],
+    rows: Sequence[Row],
+    recordings: bool,
+    report: Reporter = silent,
 ) -> None:
-    """Each example sentence is in the page once, with its sound, and words are played from it."""
+    """Each example sentence is in the page once; with `recordings`, so is its sound."""
     numbers = {entry.pronunciation: n for n, entry in reversed(list(enumerate(entries)))}
     examples: dict[Phones, list[tuple[int, int]]] = {word: [] for word in numbers}
     sentences: list[dict[str, Any]] = []
@@ -52,7 +57,7 @@ def write_dictionary(
                 }
             )
             try:
-                sentences[-1] |= _sound(row)
+                sentences[-1] |= _sound(row) if recordings else {}
             except InputError as error:
                 unread.append(error)
         report(Progress("Writing the dictionary", done, len(rows)))

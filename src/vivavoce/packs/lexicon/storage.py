@@ -21,7 +21,7 @@ from vivavoce.text.languages import normalize
 
 LEXICON = "lexicon.tsv"
 DISCOVERED = "discovered.jsonl"
-_LEARNED = "learned.tsv"
+LEARNED = "learned.tsv"
 _REMOVED = "removed.json"
 _SETTINGS = "settings.json"
 _COLUMNS = ("spelling", "pronunciation", "count", "meanings", "examples", "checked")
@@ -79,7 +79,7 @@ def load_lexicon(part: Path) -> Lexicon:
             f"{stray} looks like a corrected dictionary, but only {LEXICON} is read; rename it "
             "to that, whatever separates its columns, or move it out of the pack"
         )
-    learned = {entry.pronunciation: entry for entry in read_entries(part / _LEARNED)}
+    learned = {entry.pronunciation: entry for entry in read_entries(part / LEARNED)}
     entries = [
         entry if _same(entry, learned.get(entry.pronunciation)) else replace(entry, checked=True)
         for entry in read_entries(table)
@@ -98,7 +98,7 @@ def repronounced(part: Path) -> dict[Phones, Phones]:
     """The new pronunciation of each row whose old one was corrected; its examples identify it."""
     now = {entry.examples: entry.pronunciation for entry in read_entries(part.parent / LEXICON)}
     kept = set(now.values())
-    learned = (entry for entry in read_entries(part / _LEARNED) if entry.examples)
+    learned = (entry for entry in read_entries(part / LEARNED) if entry.examples)
     return {
         old.pronunciation: now[old.examples]
         for old in learned
@@ -120,7 +120,7 @@ def save_lexicon(part: Path, lexicon: Lexicon) -> None:
         )
         for entry in lexicon.entries
     ]
-    for name in (LEXICON, _LEARNED):
+    for name in (LEXICON, LEARNED):
         write_table(part / name, [(*_COLUMNS, *added), *rows])
     write_text(part / _REMOVED, json.dumps(sorted(lexicon.removed), ensure_ascii=False))
 

@@ -26,7 +26,7 @@ _TEMPERATURE = 2.0  # The matcher's sounds overlap, so it overstates its evidenc
 _NONE = 0.1  # the prior chance that the phrasebook lacks the sentence
 _LOOKALIKE = 0.17  # the evidence per phone for the best wrong prompt, by the log of their number
 _VOUCHED = 6.0  # the evidence in a meaning that a person has checked
-_LINKED = 0.25
+_LINKED, _PHONES = 0.25, 2  # the share of a word, or its phones, that a linked word explains
 _NEAR = 0.34  # edits per letter, at which a new word is glossed as a known one
 
 
@@ -131,10 +131,13 @@ class LexiconTranslator:
         shares = self._matcher.shares(sounds.vectors, stems(text, tag), tag)
         targets, links = [number for number, _ in terms(text, tag)], []
         for word in sorted(set(sounds.words)):
-            own = shares[np.equal(sounds.words, word)].mean(axis=0)
-            if own.max() >= min(_LINKED, 2 / len(own)):
-                links.append((word, targets[own.argmax()]))
-        return tuple(links)
+            own = shares[np.equal(sounds.words, word)]
+            mean = own.mean(axis=0)
+            if mean.max() >= min(_LINKED, 2 / len(mean)):
+                links.append((word, targets[mean.argmax()]))
+            else:  # Several words that were heard as one.
+                links += [(word, targets[n]) for n in np.flatnonzero(own.sum(axis=0) >= _PHONES)]
+        return tuple(dict.fromkeys(links))
 
     def _gloss(self, source: Line, tag: str) -> Translation:
         """The likeliest meaning of each word that has one, in the source's order."""

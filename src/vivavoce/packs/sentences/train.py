@@ -23,6 +23,7 @@ from vivavoce.listen.sentences.boundaries import (
     ngram_file,
 )
 from vivavoce.listen.sentences.hidden_events import HiddenEvents
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.corpus import Corpus, in_recording
 from vivavoce.progress import Progress, Reporter, silent
 from vivavoce.text import languages
@@ -54,6 +55,7 @@ class SentencesSummary:
     pauses: bool  # whether a pause model was fitted
 
 
+@accepts_zip
 def train_sentences(
     corpus: Path, pack: Path, *, language: str | None = None, report: Reporter = silent
 ) -> SentencesSummary:

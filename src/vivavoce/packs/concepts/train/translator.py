@@ -9,6 +9,7 @@ from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.learn.alignment import Pair
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.concepts import fusion
 from vivavoce.packs.concepts.domain import Domain
 from vivavoce.packs.concepts.generator import Generator
@@ -38,6 +39,7 @@ class TranslatorSummary:
     words: int  # that it can translate
 
 
+@accepts_zip
 def train_translator(
     path: Path,
     pack: Path,

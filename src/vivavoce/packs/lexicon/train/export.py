@@ -11,8 +11,10 @@ from vivavoce.formats import elan
 from vivavoce.formats.corpus import Row, Span, read_corpus, read_spans
 from vivavoce.formats.pack import Pack
 from vivavoce.formats.textgrid import to_textgrid
+from vivavoce.models.store import Store
 from vivavoce.packs.corpus import in_recording
 from vivavoce.packs.lexicon.dictionary_page import PAGE, pronunciations, write_dictionary
+from vivavoce.packs.lexicon.sources import located
 from vivavoce.packs.lexicon.storage import DISCOVERED, Entry, load_lexicon, repronounced
 from vivavoce.progress import Reporter, silent
 from vivavoce.protocols import Phones
@@ -25,38 +27,61 @@ def export_lexicon(
     folder: Path,
     formats: Collection[str] = ("eaf",),
     *,
+    media: Path | None = None,
     force: bool = False,
     report: Reporter = silent,
 ) -> list[Path]:
-    """An ELAN file or TextGrid for each recording, or the dictionary page. Returns the files."""
+    """An ELAN file or TextGrid for each recording, or the dictionary page. Returns the files.
+
+    `media` is where the recordings are, if not where this machine trained on them.
+    """
     if not formats or set(formats) - set(FORMATS):
         raise OptionError(f"formats must be among {', '.join(FORMATS)}")
-    if not (part := Pack.open(pack).part("lexicon")):
+    opened = Pack.open(pack)
+    if not (part := opened.part("lexicon")):
         raise InputError(f"{pack} has no lexicon; `vivavoce train lexicon` makes one")
     entries, changed = load_lexicon(part).entries, repronounced(part)
     rows = [_corrected(row, changed) for row in read_corpus(pack / DISCOVERED)]
-    sessions = _sessions(rows, pack)
+    rows = located(rows, part, Store(), media)
+    sessions = _sessions(rows)
     suffixes = [f".{name}" for name in ("eaf", "TextGrid") if name.lower() in formats]
     if suffixes and not sessions:
         raise InputError(f"{pack} was trained without recordings, so its words have no times")
+    if "eaf" in formats:
+        _check_found(rows)
     paths = [folder / f"{name}{suffix}" for name in sessions for suffix in suffixes]
     paths += [folder / PAGE] * ("html" in formats)
-    sources = {_source(row, pack) for row in rows}
+    _check_free(paths, rows, force)
+    known = {entry.pronunciation: entry for entry in reversed(entries)}
+    for name, session in sessions.items():
+        tiers, audio = _tiers(session, known), session[0].audio
+        if audio and "eaf" in formats:
+            elan.write_elan(folder / f"{name}.eaf", tiers, audio, _source(session[0]))
+        if "textgrid" in formats:
+            write_text(folder / f"{name}.TextGrid", to_textgrid(tiers))
+    if "html" in formats:
+        inside = folder.resolve().is_relative_to(pack.resolve())
+        recordings = not inside or opened.facts("lexicon").get("recordings", True)
+        write_dictionary(folder / PAGE, pack.resolve().name, entries, rows, recordings, report)
+    return paths
+
+
+def _check_found(rows: Sequence[Row]) -> None:
+    for path in (path for row in rows for path in (row.audio, _source(row)) if path):
+        if not path.is_file():
+            raise InputError(
+                f"{path.name} was not found; give the folder of the recordings and ELAN files "
+                "with --media (unpack a ZIP file first)"
+            )
+
+
+def _check_free(paths: Sequence[Path], rows: Sequence[Row], force: bool) -> None:
+    sources = set(map(_source, rows))
     for path in filter(Path.exists, paths):
         if path.resolve() in sources:
             raise OutputError(f"{path} is the original; export into another folder")
         if not force:
             raise OutputError(f"{path} exists; choose another folder, or pass --force")
-    known = {entry.pronunciation: entry for entry in reversed(entries)}
-    for name, session in sessions.items():
-        tiers, audio = _tiers(session, known), session[0].audio
-        if audio and "eaf" in formats:
-            elan.write_elan(folder / f"{name}.eaf", tiers, audio, _source(session[0], pack))
-        if "textgrid" in formats:
-            write_text(folder / f"{name}.TextGrid", to_textgrid(tiers))
-    if "html" in formats:
-        write_dictionary(folder / PAGE, pack.resolve().name, entries, rows, report)
-    return paths
 
 
 def _corrected(row: Row, changed: Mapping[Phones, Phones]) -> Row:
@@ -64,16 +89,16 @@ def _corrected(row: Row, changed: Mapping[Phones, Phones]) -> Row:
     return replace(row, extra={**row.extra, "pronunciations": words})
 
 
-def _source(row: Row, pack: Path) -> Path | None:
-    return (pack / row.extra[elan.SOURCE]).resolve() if elan.SOURCE in row.extra else None
+def _source(row: Row) -> Path | None:
+    return row.extra.get(elan.SOURCE)
 
 
-def _sessions(rows: Sequence[Row], pack: Path) -> dict[str, list[Row]]:
+def _sessions(rows: Sequence[Row]) -> dict[str, list[Row]]:
     """The rows of each ELAN file or recording, under a name that no other has in any case."""
     groups = defaultdict(list)
     for row in rows:
         if row.audio and row.word_times:
-            groups[_source(row, pack) or row.audio].append(row)
+            groups[_source(row) or row.audio].append(row)
     sessions, taken = {}, set()
     for path, group in groups.items():
         name, number = path.stem, 1

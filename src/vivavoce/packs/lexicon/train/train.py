@@ -10,10 +10,12 @@ from vivavoce.formats import elan
 from vivavoce.formats.corpus import Row, Span, write_corpus
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.models.store import Store
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.corpus import UNCODED
 from vivavoce.packs.lexicon.dictionary_page import PAGE, write_dictionary
 from vivavoce.packs.lexicon.phone_set import spell
 from vivavoce.packs.lexicon.phones import seconds
+from vivavoce.packs.lexicon.sources import without_folders
 from vivavoce.packs.lexicon.storage import (
     DISCOVERED,
     LEXICON,
@@ -42,6 +44,7 @@ class LexiconSummary:
     languages: Sequence[str]  # of the prompts
 
 
+@accepts_zip
 def train_lexicon(
     path: Path,
     pack: Path,
@@ -53,11 +56,16 @@ def train_lexicon(
     prompted: bool = True,
     tiers: Sequence[str] = (),
     media: Path | None = None,
+    recordings: bool = False,
     force: bool = False,
     store: Store | None = None,
     report: Reporter = silent,
 ) -> LexiconSummary:
-    """Learn from `audio` or `phones`, and `translations`. No transcript is ever read."""
+    """Learn from `audio` or `phones`, and `translations`. No transcript is ever read.
+
+    Only with `recordings` does the pack's dictionary page hold people's speech.
+    """
+    store = store or Store(report=report)
     if ngram not in (0, 1):
         raise OptionError("ngram must be 0 or 1")
     if oidx is not None and not oidx >= 1:
@@ -69,7 +77,7 @@ def train_lexicon(
     corpus = read_corpus_or_elan(path, tiers, media)
     language = corpus.keep_language(language) if language or corpus.languages else UNCODED
     rules = read_rules(spelling or ("ipa" if all(row.phones for row in corpus.rows) else "latin"))
-    takes = load_takes(corpus, store or Store(report=report), report)
+    takes = load_takes(corpus, store, report)
     accent = discover(
         takes, _corrections(pack), oidx=oidx, ngram=ngram, prompted=prompted, report=report
     )
@@ -88,11 +96,12 @@ def train_lexicon(
         for tag in matcher.languages
     }
     facts = {"language": language, "to": list(prompts), "rows": len(takes), "words": len(entries)}
+    facts["recordings"] = recordings
     # The corrections are in the new table, so it may replace the one that a person edited.
     with write_part(pack, PART, facts, editable=(LEXICON, DISCOVERED, PAGE), force=True) as part:
-        write_dictionary(part / PAGE, pack.resolve().name, entries, found, report)
+        write_dictionary(part / PAGE, pack.resolve().name, entries, found, recordings, report)
         save_lexicon(part, Lexicon(entries, corrections.removed))
-        write_corpus(part / DISCOVERED, found, home=pack)
+        write_corpus(part / DISCOVERED, without_folders(found, part, store))
         vectors_of = {phone: vector.tolist() for phone, vector in usual.items()}
         LexiconConfig(language, ngram, rules, prompts, vectors_of, by_ear).save(part)
         matcher.save(part)

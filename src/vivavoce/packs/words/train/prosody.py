@@ -12,6 +12,7 @@ from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.pack import INDEX, Pack, check_writable, write_part
 from vivavoce.learn.alignment import align, diagonal
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.corpus import Corpus
 from vivavoce.packs.words.train.aligner import Aligner
 from vivavoce.packs.words.train.takes import (
@@ -41,6 +42,7 @@ class ProsodySummary:
     rules: int
 
 
+@accepts_zip
 def train_prosody(
     path: Path,
     pack: Path,

@@ -12,6 +12,7 @@ import numpy as np
 from vivavoce.audio.noise import babble, load_noise, mix
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.learn.ngram import END, START, NGram
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.corpus import Corpus
 from vivavoce.packs.words.acoustic import baum_welch
 from vivavoce.packs.words.acoustic.baum_welch import TrainingUtterance
@@ -59,6 +60,7 @@ class RecognizerSummary:
     grammar: str
 
 
+@accepts_zip
 def train_recognizer(
     path: Path,
     pack: Path,

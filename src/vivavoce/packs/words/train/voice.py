@@ -13,6 +13,7 @@ from vivavoce.audio.noise import active_power
 from vivavoce.errors import OptionError
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.models.runtime import usable_cores
+from vivavoce.packs.archive import accepts_zip
 from vivavoce.packs.corpus import Corpus
 from vivavoce.packs.words.acoustic.baum_welch import TrainingUtterance, from_paths
 from vivavoce.packs.words.acoustic.durations import settled_path
@@ -48,6 +49,7 @@ class VoiceSummary:
     seconds: float
 
 
+@accepts_zip
 def train_voice(
     path: Path,
     pack: Path,
