@@ -18,22 +18,26 @@ def list_models(
     cached: Annotated[bool, typer.Option("--cached", help="Only those in the cache.")] = False,
 ) -> None:
     """Show each stage's models, the best first."""
-    import textwrap
-
-    from rich.table import Table
+    from rich.table import Column, Table
 
     from vivavoce.models.store import Store
     from vivavoce.text.languages import base, normalize
 
     store, code = Store(), language and base(normalize(language))
-    table = Table("Stage", "Model", "Languages", "MB", "Licence", "Cached", box=None)
-    table.columns[1].no_wrap = True
-    for model in store.models():
+    headings = "Model", "Languages", "MB", "Licence", "Cached"
+    table = Table(*(Column(h, overflow="fold") for h in headings), box=None, pad_edge=False)
+    table.columns[0].max_width = 34
+    stage = None
+    for model in sorted(store.models(), key=lambda model: model.stage):
         held = store.holds(model)
         if (held or not cached) and (not code or not model.languages or code in model.languages):
-            spoken = textwrap.shorten(" ".join(model.languages), 24, placeholder=" …")
-            size = str(model.size_mb or "")
-            table.add_row(model.stage, model.name, spoken, size, model.licence, "yes" * held)
+            if model.stage != stage:
+                stage = model.stage
+                table.add_row(f"{stage.capitalize()}s", style="bold")
+            count = len(model.languages)
+            spoken = " ".join(model.languages) if count <= 3 else f"{count} in all"
+            size, licence = str(model.size_mb or ""), model.licence if model.files else ""
+            table.add_row(f" {model.name}", spoken, size, licence, "yes" * held)
     show_table(table)
     say(f"The cache is {store.folder}; VIVAVOCE_MODELS chooses another folder.")
 
@@ -46,7 +50,7 @@ def fetch(options: Options) -> None:
     from vivavoce.pipeline import Pipeline
 
     with progress_bars() as report:
-        store = Store(report=report, retry_refused=True)
+        store = Store(report=report, recheck=True)
         names = Pipeline(options, store=store).load()
     for stage, name in names.items():
         say(f"{stage}: {name}")

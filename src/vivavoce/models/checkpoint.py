@@ -1,34 +1,34 @@
 """Reads a Hugging Face checkpoint's weights without torch, and without running its code."""
 
-import json
 import mmap
 import pickle
 import struct
 import zipfile
 from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+from ml_dtypes import bfloat16  # Importing it also teaches NumPy the name.
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
 from vivavoce.errors import ModelError
+from vivavoce.models.catalogue import WEIGHTS, alternatives, shards
 
-WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-
-# NumPy has no bfloat16; it is the upper half of a float32, and is held as "<u2" until asked for.
-_SAFETENSORS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _STORAGES = {
     "DoubleStorage": "<f8",
     "FloatStorage": "<f4",
     "HalfStorage": "<f2",
-    "BFloat16Storage": "<u2",
+    "BFloat16Storage": bfloat16,
     "LongStorage": "<i8",
     "BoolStorage": "?",
 }
 _DAMAGE = (
     *(OSError, EOFError, ValueError, TypeError, LookupError, AttributeError, OverflowError),
-    *(pickle.UnpicklingError, struct.error, zipfile.BadZipFile),
+    *(pickle.UnpicklingError, struct.error, zipfile.BadZipFile, SafetensorError),
 )
 
 Tensors = dict[str, NDArray[Any]]
@@ -38,40 +38,35 @@ class Checkpoint:
     """A folder's tensors by name. They stay on disk until one is asked for, as float32."""
 
     def __init__(self, folder: Path) -> None:
-        path = next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
-        if path is None:
+        found = [folder / name for name in alternatives(WEIGHTS) if (folder / name).is_file()]
+        if not found:
             raise ModelError(f"{folder} has neither model.safetensors nor pytorch_model.bin")
-        self._path = path
-        try:
-            self._tensors = _safetensors(path) if path.suffix == ".safetensors" else _torch(path)
-        except _DAMAGE as error:
-            raise ModelError(f"cannot read the weights in {path}: {error}") from error
+        self._path = found[0]
+        self._readers: dict[str, Callable[[str], NDArray[Any]]] = {}
+        for path in [folder / shard for shard in shards(self._path)] or [self._path]:
+            try:
+                if path.suffix == ".safetensors":
+                    with safe_open(path, "numpy") as file:
+                        self._readers |= dict.fromkeys(file.keys(), partial(_safetensor, path))
+                else:
+                    tensors = _torch(path)
+                    self._readers |= dict.fromkeys(tensors, tensors.__getitem__)
+            except _DAMAGE as error:
+                raise ModelError(f"cannot read the weights in {path}: {error}") from error
 
     def __contains__(self, name: str) -> bool:
-        return name in self._tensors
+        return name in self._readers
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:
-        if name not in self._tensors:
+        if name not in self._readers:
             raise ModelError(f"{self._path} lacks the weight {name}")
-        tensor = self._tensors[name]
-        if tensor.dtype == np.uint16:
-            return (tensor.astype(np.uint32, order="C") << 16).view(np.float32)
-        return tensor.astype(np.float32, order="C")
+        return self._readers[name](name).astype(np.float32, order="C")
 
 
-def _mapped(file: IO[bytes]) -> memoryview:
-    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-
-
-def _safetensors(path: Path) -> Tensors:
-    with path.open("rb") as file:
-        data = _mapped(file)
-    start = 8 + struct.unpack_from("<Q", data)[0]
-    return {
-        name: np.ndarray(entry["shape"], dtype, data, start + entry["data_offsets"][0])
-        for name, entry in json.loads(bytes(data[8:start])).items()
-        if (dtype := _SAFETENSORS.get(entry.get("dtype")))
-    }
+def _safetensor(path: Path, name: str) -> NDArray[Any]:
+    # Opened anew each time, so that the pages already read do not stay in memory.
+    with safe_open(path, "numpy") as file:
+        return np.asarray(file.get_tensor(name))
 
 
 class _View(NamedTuple):
@@ -110,7 +105,7 @@ class _Index(pickle.Unpickler):
 
 def _torch(path: Path) -> Tensors:
     with path.open("rb") as file:
-        data = _mapped(file)
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         read = _zipped if bytes(data[:2]) == b"PK" else _legacy
         views, storages = read(file, data)
     tensors: Tensors = {}

@@ -1,133 +1,211 @@
 """The cache of converted models: safe when interrupted or shared, and offline once filled.
 
-A model's folder appears whole, with a receipt of its files' sizes. Reading one takes no lock and
-no network, so a filled cache can be copied to another machine, or be read-only.
+A model's folder appears whole, with a receipt. Reading one takes no lock and no network, so a
+filled cache can be copied to another machine, or be read-only.
 """
 
 import json
 import logging
+import math
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
 from vivavoce.errors import ModelError, ModelUnavailableError
-from vivavoce.files import staged
-from vivavoce.models.catalogue import Model, catalogue, stages
+from vivavoce.models.catalogue import Model, alternatives, catalogue, shards, stages
+from vivavoce.models.receipt import RECEIPT, damaged_file, recipe_of, write_receipt
 from vivavoce.progress import Progress, Reporter, silent
 
 log = logging.getLogger(__name__)
 
 Converter = Callable[[Path, Path], None]
-"""Reads the publisher's files in the first folder, and fills the second."""
+"""Reads the publisher's files in the first folder, and fills the second.
 
-_RECEIPT = "receipt.json"
+It raises `ModelError` if the model fails its check.
+"""
+
+_LONGEST_WAIT_S = 24 * 3600  # before the hub is asked again for a model that it refused
+_OUTAGE_S = 30  # For this long after the hub was out of reach, nothing else is asked of it.
 
 
 class Store:
+    """With `recheck`, past refusals are forgotten and every cached file is read in full."""
+
     def __init__(
         self,
         folder: Path | None = None,
         *,
         offline: bool = False,
         report: Reporter = silent,
-        retry_refused: bool = False,
+        recheck: bool = False,
     ) -> None:
         chosen = folder or os.environ.get("VIVAVOCE_MODELS")
         self.folder = Path(chosen or user_cache_path("vivavoce", appauthor=False)).expanduser()
         self.offline = offline
         self.report = report
-        self.retry_refused = retry_refused
+        self.recheck = recheck
+        self._missed: dict[Model, None] = {}
+        self._outage = -math.inf, ""  # its time and message
 
     def path(self, model: Model) -> Path:
-        return self.folder / model.stage / model.key
+        """The model's folder. Releases with different recipes can share a cache."""
+        plain = self.folder / model.stage / model.key
+        beside = plain.with_name(f"{model.key}@{model.recipe}")
+        return beside if beside.exists() or recipe_of(plain) not in (None, model.recipe) else plain
 
     def holds(self, model: Model) -> bool:
-        return self._fault(model) is None
+        return not damaged_file(self.path(model), thorough=self.recheck)
 
     def first(
         self, choices: Sequence[Model], convert: Converter | None = None
     ) -> tuple[Model, Path]:
-        """The first choice that can be had. One that merely is cached never jumps the queue."""
-        reasons: list[str] = []
+        """The first choice that can be had. A later one is not preferred for being cached."""
+        errors: list[ModelUnavailableError] = []
         for model in choices:
-            refusal = self.path(model).with_name(f"{model.key}.refused")
-            at_hand = self.holds(model) or not _missing(model, self.folder / model.repo)
-            if refusal.exists() and not self.retry_refused and not at_hand:
-                reasons.append(f"the hub refused {model.repo} (`vivavoce models fetch` asks again)")
-                continue
             try:
+                if reason := self._standing_refusal(model):
+                    again = f"{reason} (`vivavoce models fetch` tries again)"
+                    raise ModelUnavailableError(again, refused=True)
                 folder = self.prepare(model, convert)
             except ModelUnavailableError as error:
-                if error.refused:
-                    refusal.touch()
-                reasons.append(str(error))
+                if self.offline and not error.refused:
+                    raise
+                self._missed[model] = None
+                errors.append(error)
                 continue
-            if reasons:
-                log.warning("Using %s, because %s.", model.name, reasons[0])
+            if errors:
+                log.warning("Using %s, because %s.", model.name, errors[0])
             return model, folder
-        raise ModelUnavailableError("; ".join(dict.fromkeys(reasons)))
+        reasons = "; ".join(dict.fromkeys(map(str, errors)))
+        raise ModelUnavailableError(reasons, refused=all(error.refused for error in errors))
 
     def prepare(self, model: Model, convert: Converter | None = None) -> Path:
         """The model's folder, downloaded and converted if need be."""
         if not self.holds(model):
-            if self.offline and not self.path(model).exists():
-                self._source(model)  # tells of its absence, before a read-only cache refuses a lock
-            with self._locked(model):
-                if fault := self._fault(model):  # Another process may have been faster.
-                    if self.path(model).exists():
-                        log.warning("%s, so %s is fetched again.", fault, model.name)
-                    self._build(model, convert)
+            try:
+                if self.offline and not self.path(model).exists():
+                    self._source(model)  # raises before a read-only cache can refuse a lock
+                with self._locked(model):
+                    # Another process may have been faster.
+                    if damaged := damaged_file(self.path(model), thorough=self.recheck):
+                        if self.path(model).exists():
+                            log.warning("%s is damaged, so %s is rebuilt.", damaged, model.name)
+                        self._build(model, convert)
+            except ModelUnavailableError:
+                self._missed[model] = None
+                raise
         return self.path(model)
 
+    def missed(self) -> list[dict[str, Any]]:
+        """The models that were wanted and could not be had, as JSON to keep beside a result."""
+        return [
+            {"name": m.name, "stage": m.stage, "repo": m.repo, "files": m.files, "recipe": m.recipe}
+            for m in list(self._missed)
+            if not m.is_local
+        ]
+
+    def can_now_get(self, missed: Iterable[Mapping[str, Any]]) -> bool:
+        """Whether one of them can be had now, so that a result made without it is out of date.
+
+        It downloads nothing, and asks the hub at most once for each.
+        """
+        for model in (Model(**{**entry, "files": tuple(entry["files"])}) for entry in missed):
+            if self.holds(model):
+                return True
+            if self._standing_refusal(model):
+                continue
+            if not model.missing(self.folder / model.repo):
+                return True
+            if not self.offline:
+                from vivavoce.models.hub import find_pinned
+
+                with suppress(ModelUnavailableError, OSError), self._asking_the_hub(model):
+                    if any(find_pinned(model.repo, n) for n in alternatives(model.files[0])):
+                        return True
+        return False
+
     def models(self) -> list[Model]:
-        """The catalogue, and then those that a user named and the cache still holds."""
+        """The catalogue, and then whatever else the cache holds."""
         listed = [model for stage in stages() for model in catalogue(stage)]
-        others = {receipt.parent for receipt in self.folder.glob(f"*/*/{_RECEIPT}")}
-        others -= {self.path(model) for model in listed}
-        return [*listed, *(Model(p.name, p.parent.name, p.name, ()) for p in sorted(others))]
+        others = {receipt.parent for receipt in self.folder.glob(f"*/*/{RECEIPT}")}
+        return listed + [
+            Model(p.name.partition("@")[0], p.parent.name, p.name, (), recipe=recipe_of(p) or 0)
+            for p in sorted(others - {self.path(model) for model in listed})
+        ]
 
     def remove(self, model: Model) -> bool:
         """Delete a model, and say whether it was there."""
         with self._locked(model):
             found = self.path(model).exists()
             shutil.rmtree(self.path(model), ignore_errors=True)
-            shutil.rmtree(self._workshop(model), ignore_errors=True)
+            shutil.rmtree(self._scratch(model), ignore_errors=True)
+            self._refusal_file(model).unlink(missing_ok=True)
         return found
 
-    def _fault(self, model: Model) -> str | None:
-        folder = self.path(model)
-        try:
-            receipt = json.loads((folder / _RECEIPT).read_text(encoding="utf-8"))
-            if receipt["recipe"] != model.recipe:
-                return f"{folder} was converted by another release"
-            for name, size in receipt["sizes"].items():
-                if not (folder / name).is_file() or (folder / name).stat().st_size != size:
-                    return f"{folder / name} is damaged"
-        except (OSError, ValueError, KeyError):
-            return f"{folder / _RECEIPT} is damaged"
-        return None
-
-    def _workshop(self, model: Model) -> Path:
+    def _scratch(self, model: Model) -> Path:
         return self.folder / "unfinished" / model.stage / model.key
+
+    def _refusal_file(self, model: Model) -> Path:
+        return self.folder / model.stage / f"{model.key}.refused"
+
+    def _refusal(self, model: Model) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            refusal: dict[str, Any] = json.loads(self._refusal_file(model).read_bytes())
+            if refusal.get("recipe") == model.recipe:
+                return refusal
+        return {}
+
+    def _refuse(self, model: Model, reason: str, *, for_good: bool = False) -> None:
+        """Wait as long again as the model has been refused so far; one refusal delays nothing."""
+        now = time.time()
+        since = self._refusal(model).get("since", now)
+        until = math.inf if for_good else now + min(now - since, _LONGEST_WAIT_S)
+        refusal = {"reason": reason, "recipe": model.recipe, "since": since, "until": until}
+        self._refusal_file(model).write_text(json.dumps(refusal), encoding="utf-8")
+
+    def _standing_refusal(self, model: Model) -> str | None:
+        """Why the model is not worth asking for now. Offline, a refusal does not expire."""
+        refusal = {} if self.recheck else self._refusal(model)
+        if not refusal or (time.time() >= refusal["until"] and not self.offline):
+            return None
+        at_hand = self.holds(model) or not model.missing(self.folder / model.repo)
+        return None if at_hand else str(refusal["reason"])
+
+    @contextmanager
+    def _asking_the_hub(self, model: Model) -> Iterator[None]:
+        when, message = self._outage
+        if time.monotonic() - when < _OUTAGE_S:
+            raise ModelUnavailableError(message)
+        try:
+            yield
+        except ModelUnavailableError as error:
+            if error.refused:
+                shutil.rmtree(self._scratch(model), ignore_errors=True)
+                self._refuse(model, str(error))
+            else:
+                self._outage = time.monotonic(), str(error)
+            raise
 
     @contextmanager
     def _locked(self, model: Model) -> Iterator[None]:
         from filelock import FileLock
 
         try:
-            self.path(model).parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path(model).with_name(f"{model.key}.lock")):
+            (self.folder / model.stage).mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / model.stage / f"{model.key}.lock"):
                 yield
         except OSError as error:
             raise ModelError(f"cannot keep {model.name} in {self.folder}: {error}") from error
 
     def _build(self, model: Model, convert: Converter | None) -> None:
         source = self._source(model)
-        draft = self._workshop(model) / "converted"
+        draft = self._scratch(model) / "converted"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
         self.report(Progress(f"Preparing {model.name}", 0, 1))
@@ -135,53 +213,51 @@ class Store:
             if convert:
                 convert(source, draft)
             else:
-                for name in _present(model, source):
+                for name in model.present(source):
                     (draft / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source / name, draft / name)
-        except (OSError, ModelError):
-            raise
+        except (OSError, MemoryError, ModelUnavailableError):
+            raise  # The model is not at fault.
         except Exception as error:  # Each format's reader has its own way to reject a bad file.
-            shutil.rmtree(self._workshop(model))
-            raise ModelError(f"cannot convert {model.name} from {model.repo}: {error}") from error
-        files = (path for path in draft.rglob("*") if path.is_file())
-        sizes = {path.relative_to(draft).as_posix(): path.stat().st_size for path in files}
-        with staged(draft / _RECEIPT) as receipt:
-            receipt.write_text(json.dumps({"recipe": model.recipe, "sizes": sizes}), "utf-8")
-        shutil.rmtree(self.path(model), ignore_errors=True)
-        draft.replace(self.path(model))
-        shutil.rmtree(self._workshop(model))
+            shutil.rmtree(self._scratch(model))
+            reason = f"{model.name} cannot be used: {error}"
+            if source != self.folder / model.repo:  # The same download would fail again.
+                self._refuse(model, reason, for_good=True)
+            raise ModelUnavailableError(reason, refused=True) from error
+        write_receipt(draft, model.recipe)
+        folder = self.path(model)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.replace(folder)
+        shutil.rmtree(self._scratch(model))
+        self._refusal_file(model).unlink(missing_ok=True)
         self.report(Progress(f"Preparing {model.name}", 1, 1))
 
     def _source(self, model: Model) -> Path:
         """The publisher's files: in the user's folder, put in the cache by hand, or downloaded."""
         local = self.folder / model.repo  # An absolute `repo` stands for itself.
-        missing = _missing(model, local)
+        missing = model.missing(local)
         if not missing:
             return local
-        if Path(model.repo).is_absolute():
-            raise ModelError(f"{local} has no {missing[0]}")
+        if model.is_local:
+            raise ModelError(f"{local} has no {' or '.join(alternatives(missing[0]))}")
         if self.offline:
             raise ModelUnavailableError(
                 f"{model.name} is not in {self.folder}; `vivavoce models fetch` gets it"
             )
         from vivavoce.models.hub import download
 
-        folder = self._workshop(model) / "downloaded"
-        for entry in model.files:
-            found = any(download(model.repo, n, folder, self.report) for n in _names(entry))
-            if not found and not entry.endswith("?"):
+        folder = self._scratch(model) / "downloaded"
+
+        def fetch(entry: str) -> None:
+            for name in alternatives(entry):
+                if download(model.repo, name, folder, self.report):
+                    for shard in shards(folder / name):
+                        fetch(shard)
+                    return
+            if not entry.endswith("?"):
                 raise ModelUnavailableError(f"the hub has no {model.repo}/{entry}", refused=True)
+
+        with self._asking_the_hub(model):
+            for entry in model.files:
+                fetch(entry)
         return folder
-
-
-def _names(entry: str) -> list[str]:
-    return entry.rstrip("?").split("|")
-
-
-def _present(model: Model, folder: Path) -> list[str]:
-    return [name for entry in model.files for name in _names(entry) if (folder / name).is_file()]
-
-
-def _missing(model: Model, folder: Path) -> list[str]:
-    present = set(_present(model, folder))
-    return [f for f in model.files if not f.endswith("?") and present.isdisjoint(_names(f))]

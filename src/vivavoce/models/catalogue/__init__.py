@@ -1,6 +1,7 @@
 """The models that each stage can use, as data: one file a stage, best choice first."""
 
 import hashlib
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -12,6 +13,12 @@ from typing import Any
 from vivavoce.errors import ModelError
 
 _FOLDER = Path(__file__).parent
+PINS = _FOLDER / "pins.json"
+
+WEIGHTS = (
+    "model.safetensors|pytorch_model.bin|model.safetensors.index.json|pytorch_model.bin.index.json"
+)
+"""The entry of `Model.files` for a checkpoint in any of Hugging Face's layouts."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +37,48 @@ class Model:
     details: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     @property
+    def is_local(self) -> bool:
+        return Path(self.repo).is_absolute()
+
+    @property
     def key(self) -> str:
         """The name of its folder in the cache. A user's own files are told apart by their state."""
         key = re.sub(r"[^\w.-]+", "--", self.name).strip("-.")[-80:]
-        if not Path(self.repo).is_absolute():
+        if not self.is_local:
             return key
-        paths = (Path(self.repo, name) for f in self.files for name in f.rstrip("?").split("|"))
+        paths = (Path(self.repo, name) for name in self.present(Path(self.repo)))
         state = [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in paths if p.is_file()]
         return f"{key}-{hashlib.sha256(repr(state).encode()).hexdigest()[:10]}"
+
+    def present(self, folder: Path) -> list[str]:
+        """The names of its files that are in a folder, with the shards that they list."""
+        names = [n for entry in self.files for n in alternatives(entry) if (folder / n).is_file()]
+        return names + [shard for name in names for shard in shards(folder / name)]
+
+    def missing(self, folder: Path) -> list[str]:
+        """The required entries of `files` that a folder lacks."""
+        required = (entry for entry in self.files if not entry.endswith("?"))
+        return [e for e in required if not any((folder / n).is_file() for n in alternatives(e))]
+
+
+def alternatives(entry: str) -> list[str]:
+    return entry.rstrip("?").split("|")
+
+
+def shards(path: Path) -> list[str]:
+    """The files beside a checkpoint's index that hold its weights. Other files have none."""
+    if not path.name.endswith(".index.json"):
+        return []
+    try:
+        return sorted({Path(n).name for n in json.loads(path.read_bytes())["weight_map"].values()})
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{path} is not an index of weights") from error
+
+
+@cache
+def pins() -> dict[str, dict[str, str]]:
+    """For each repository its `revision`, and its files' digests by name."""
+    return dict(json.loads(PINS.read_bytes()))
 
 
 def stages() -> list[str]:
