@@ -1,6 +1,5 @@
-"""Where there is speech, by Silero's detector, whatever the recording's level."""
+"""Voice activity detection by Silero VAD, behind an automatic gain control."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +23,7 @@ _QUIETEST = 3e-4  # Sound below -70 dB is not raised any further.
 
 @once
 def _silero() -> Session:
-    # The weights ship inside faster-whisper, which is slow to import and not needed otherwise.
-    package = find_spec("faster_whisper")
-    assert package and package.origin
-    return open_session(Path(package.origin).parent / "assets" / "silero_vad_v6.onnx")
+    return open_session(Path(__file__).with_name("weights") / "silero_vad.onnx")
 
 
 def weakest(chances: ArrayLike) -> int:
@@ -36,7 +32,7 @@ def weakest(chances: ArrayLike) -> int:
 
 
 class SpeechDetector:
-    """Follows one recording or microphone."""
+    """A streaming detector, which holds the state of one recording or microphone."""
 
     def __init__(self) -> None:
         self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
