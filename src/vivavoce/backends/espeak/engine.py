@@ -17,6 +17,7 @@ from vivavoce.errors import ModelError
 from vivavoce.protocols import Floats
 from vivavoce.text.languages import base
 from vivavoce.text.pronunciation import japanese, mandarin
+from vivavoce.text.pronunciation.espeak import installed_files
 from vivavoce.text.pronunciation.phonemes import (
     align,
     closing_mark,
@@ -81,9 +82,8 @@ def _synthesize(text: str, voice: str) -> tuple[Floats, str, Counts]:
     says the same text the same way twice.
     """
     program = Path(__file__).with_name("program.py")
-    done = subprocess.run(
-        [sys.executable, "-P", str(program), voice], input=text.encode(), capture_output=True
-    )
+    command = [sys.executable, "-I", "-S", str(program), *map(str, installed_files()), voice]
+    done = subprocess.run(command, input=text.encode(), capture_output=True)
     if done.returncode:
         raise ModelError(f"espeak-ng failed: {done.stderr.decode(errors='replace').strip()}")
     header, _, sound = done.stdout.partition(b"\n")

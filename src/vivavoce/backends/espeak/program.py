@@ -1,4 +1,4 @@
-"""A program that says its input with espeak-ng, in the voice that its argument names.
+"""A program that says its input with espeak-ng: `program.py LIBRARY DATA VOICE`.
 
 It writes one line of JSON, with each phoneme and its first sample, and then 16-bit samples.
 """
@@ -8,8 +8,6 @@ import json
 import os
 import sys
 from typing import Any
-
-import espeakng_loader
 
 _SYNCHRONOUS, _IPA_EVENTS, _UTF8, _PHONEME, _RATE = 2, 3, 1, 7, 1
 _WORDS_A_MINUTE = 160
@@ -43,12 +41,13 @@ def main() -> None:
     callback = ctypes.CFUNCTYPE(number, ctypes.c_void_p, number, ctypes.POINTER(_EspeakEvent))(
         receive
     )
-    library = ctypes.CDLL(espeakng_loader.get_library_path())
-    os.chdir(espeakng_loader.get_data_path())  # It takes only short paths, in ASCII on Windows.
+    path, data, voice = sys.argv[1:]
+    library = ctypes.CDLL(path)
+    os.chdir(data)  # The library takes only short paths.
     library.espeak_Initialize(_SYNCHRONOUS, 0, b".", _IPA_EVENTS)
     library.espeak_SetSynthCallback(callback)
-    if library.espeak_SetVoiceByName(sys.argv[1].encode()):
-        sys.exit(f"it has no voice {sys.argv[1]}")
+    if library.espeak_SetVoiceByName(voice.encode()):
+        sys.exit(f"it has no voice {voice}")
     library.espeak_SetParameter(_RATE, _WORDS_A_MINUTE, 0)
     library.espeak_ng_SetRandSeed(ctypes.c_long(1))
     text = sys.stdin.buffer.read() + b"\0"

@@ -1,4 +1,4 @@
-"""Words into phonemes that remember their word."""
+"""Grapheme-to-phoneme conversion that keeps each phoneme's word."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -33,14 +33,14 @@ def espeak_voice(tag: str) -> str:
     return _ACCENTS.get(tag) or language(tag).espeak or base(tag)
 
 
-def pronounce(words: Sequence[Word], voice: str) -> list[Phone]:
-    """Phonemes by an espeak-ng voice.
+def pronounce(words: Sequence[Word], voice: str, keep: str = "") -> list[Phone]:
+    """Phonemes by an espeak-ng voice. `keep` is as for `ipa`.
 
     In a sentence words are linked and weakened, and espeak's spaces are not the text's. So the
     sentence is read whole, and then matched to its words as each is read alone.
     """
-    alone = [ipa(word.text, voice) for word in words]
-    return attribute(words, ipa(join_words(words), voice), alone)
+    alone = [ipa(word.text, voice, keep) for word in words]
+    return attribute(words, ipa(join_words(words), voice, keep), alone)
 
 
 def attribute(words: Sequence[Word], sentence: str, alone: Sequence[str]) -> list[Phone]:
