@@ -3,23 +3,30 @@ import threading
 from contextlib import contextmanager
 
 import httpx2
+import numpy as np
 import pytest
 
+from vivavoce.audio.decode import load
+from vivavoce.audio.encode import write_audio
 from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import RATE
 from vivavoce.server.app import create_app
 from vivavoce.server.hosting import Server
 
 
 @pytest.fixture(scope="session")
 def serving():
-    """Runs a real server on a free loopback port, and gives a client of it."""
+    """Runs a real server on a free loopback port, and gives a client of it.
+
+    To restart one, leave the block and serve the same folder on the same `port`.
+    """
     pipeline = Pipeline()
 
     @contextmanager
-    def serve(folder, options=None, **settings):
+    def serve(folder, options=None, *, port=0, **settings):
         app = create_app(pipeline.replace(**options or {}), folder, **settings)
         server = Server(app)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_server(("127.0.0.1", port)) as listener:
             thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
             thread.start()
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -52,3 +59,10 @@ def french(data):
 def english(data):
     """A man says: The room had to look disgusting."""
     return data / "emphasis/audio/en_male_A02.flac"
+
+
+@pytest.fixture
+def microphone(french, tmp_path):
+    silence = np.zeros(RATE, np.float32)
+    write_audio(tmp_path / "microphone.wav", [silence, silence, load(french), silence], RATE)
+    return tmp_path / "microphone.wav"

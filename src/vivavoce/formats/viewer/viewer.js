@@ -1,5 +1,6 @@
 // Shows a document: each sentence's two sides, with waveform, pitch, stress and word links.
 // The HTML report and the web app share it. A person's text only ever becomes a text node.
+// @ts-nocheck
 
 const SIDES = ["source", "target"];
 const STRESSED = 0.5;
@@ -347,10 +348,10 @@ export class Viewer {
 
   /** What a click on a word does. */
   pick(sentence, side, index) {
-    this.play(sentence, side, sentence[side].words[index]);
+    this.play(side, sentence[side].words[index]);
   }
 
-  play(sentence, side, part) {
+  play(side, part) {
     const player = this.players[side];
     if (!player || !timed(part)) return;
     player.currentTime = part.start;

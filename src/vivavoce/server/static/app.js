@@ -1,35 +1,51 @@
-// Shows the page that the address names. A page's `enter` gets a signal that aborts when it is left.
+// The frame around the pages. The address says which page is shown: #name, or #name/id.
 
-import { $, notify } from "./common.js";
-import * as booth from "./booth.js";
-import * as collect from "./collect.js";
-import * as files from "./files.js";
-import * as job from "./job.js";
-import * as api from "./reference.js";
-import * as talk from "./talk.js";
+import { ApiPage } from "./api/reference.js";
+import { BoothPage } from "./collect/booth.js";
+import { CollectPage } from "./collect/collect.js";
+import { FilesPage } from "./files/files.js";
+import { JobPage } from "./files/job.js";
+import { reachable } from "./lib/api.js";
+import { Notices, notify } from "./lib/notices.js";
+import { TalkPage } from "./talk/talk.js";
+import { html, render, signal } from "./vendor/preact.js";
 
-const PAGES = { talk, files, "files/": job, collect, "collect/": booth, api };
-let visit;
+/** @type {Record<string, {label: string, Page: Function, ItemPage?: Function}>} */
+const TABS = {
+  talk: { label: "Talk", Page: TalkPage },
+  files: { label: "Files", Page: FilesPage, ItemPage: JobPage },
+  collect: { label: "Collect", Page: CollectPage, ItemPage: BoothPage },
+  api: { label: "API", Page: ApiPage },
+};
 
-function route() {
-  const [name, id] = location.hash.slice(1).split("/");
-  const page = PAGES[id ? `${name}/` : name] ?? talk;
-  visit?.abort();
-  visit = new AbortController();
-  notify(null);
-  for (const section of document.querySelectorAll("main > section")) {
-    section.hidden = section !== page.section;
-  }
-  for (const link of $("nav").children) {
-    link.ariaCurrent = link.hash === `#${page === talk ? "talk" : name}` ? "page" : null;
-  }
-  return page.enter(visit.signal, encodeURIComponent(id));
+const hash = signal(location.hash);
+
+function App() {
+  const [named, id] = hash.value.slice(1).split("/");
+  const name = Object.hasOwn(TABS, named) ? named : "talk";
+  const { Page, ItemPage } = TABS[name];
+  return html`
+    <header class="top">
+      <h1>Viva<mark>voce</mark></h1>
+      <nav>
+        ${Object.entries(TABS).map(
+          ([tab, { label }]) =>
+            html`<a href="#${tab}" aria-current=${tab === name ? "page" : null}>${label}</a>`,
+        )}
+      </nav>
+    </header>
+    ${!reachable.value && html`<p class="banner" role="status">The server cannot be reached.</p>`}
+    <main>
+      ${id && ItemPage ? html`<${ItemPage} key=${id} id=${encodeURIComponent(id)} />` : html`<${Page} />`}
+    </main>
+    <${Notices} />
+  `;
 }
 
+addEventListener("hashchange", () => (hash.value = location.hash));
+// So an event handler may simply throw, and the person is told.
 addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  notify(event.reason);
+  if (event.reason?.name !== "AbortError") notify(event.reason);
+  if (event.reason?.name !== "TypeError") event.preventDefault();
 });
-addEventListener("click", () => notify(null), { capture: true });
-addEventListener("hashchange", route);
-route();
+render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));

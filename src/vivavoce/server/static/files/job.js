@@ -1,10 +1,11 @@
 // One job in the report's viewer, with its sentences, stress and voices open to correction.
+// @ts-nocheck
 
-import { Viewer, element, summary, unpacked } from "/viewer/viewer.js";
-import { $, ask, busy, button, download, poll, request } from "./common.js";
-import { playAlone, wakeSpeaker } from "./sound.js";
+import { element, summary, unpacked, Viewer } from "/viewer/viewer.js";
+import { $, ask, busy, button, download, legacyPage, mount, poll, request } from "../legacy.js";
+import { playAlone, wakeSpeaker } from "../lib/sound.js";
 
-export const section = $("#job");
+const section = await mount("/static/files/job.html");
 
 const AROUND_S = 0.1; // of sound that is drawn beside a sentence
 const FORMATS = {
@@ -55,7 +56,7 @@ viewer.trace = async (side, line) => {
 
 viewer.pick = async (sentence, side, index, word) => {
   const words = sentence[side].words;
-  if (!$("#stressing").checked) return viewer.play(sentence, side, words[index]);
+  if (!$("#stressing").checked) return viewer.play(side, words[index]);
   if (side === "source" && sentence.target) throw new Error("Stress a word of the translation.");
   const stressed = word.classList.toggle("stressed");
   await correct(sentence, { stress: { [index]: stressed } });
@@ -76,7 +77,7 @@ function openForm(node, sentence) {
   };
   const form = element(
     "form",
-    { onkeydown: (event) => event.key === "Escape" && close() },
+    { onkeydown: (event) => void (event.key === "Escape" && close()) },
     field("source", "Original: change it to translate it again", "textarea"),
     sentence.target &&
       field("target", "Translation: put *asterisks* around stressed words", "textarea"),
@@ -174,7 +175,7 @@ for (const player of [source, target]) player.onplay = player.onseeked = player.
 video.ondblclick = () => video.requestFullscreen();
 video.onerror = () => (video.hidden = true);
 
-export function enter(left, id) {
+function enter(left, id) {
   [path, revision] = [`/v1/jobs/${id}`, null];
   section.classList.add("loading");
   left.onabort = () => [source, target].forEach((player) => player.pause());
@@ -193,3 +194,5 @@ export function enter(left, id) {
     return busy(job);
   });
 }
+
+export const JobPage = legacyPage(section, enter);

@@ -1,9 +1,10 @@
 // The list of collections, and the form that begins one.
+// @ts-nocheck
 
 import { element, languageName } from "/viewer/viewer.js";
-import { $, ask, button, counted, request, server } from "./common.js";
+import { $, ask, button, counted, legacyPage, mount, request, server } from "../legacy.js";
 
-export const section = $("#collect");
+const section = await mount("/static/collect/collect.html");
 
 const form = $("#plan");
 
@@ -50,6 +51,8 @@ function row({ id, name, language, prompts, takes, error }) {
   );
 }
 
-export async function enter() {
+async function enter() {
   $("#collections").replaceChildren(...(await ask("/v1/collections")).map(row));
 }
+
+export const CollectPage = legacyPage(section, enter);

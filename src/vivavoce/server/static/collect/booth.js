@@ -1,10 +1,11 @@
 // Recording a collection's prompts: record, listen, redo, next.
+// @ts-nocheck
 
 import { element, languageName } from "/viewer/viewer.js";
-import { $, ask, button, notify, remember, request, server } from "./common.js";
-import { RATE, openMicrophone, peak, playAlone, wakeSpeaker, wav } from "./sound.js";
+import { $, ask, button, legacyPage, mount, notify, remember, request, server } from "../legacy.js";
+import { openMicrophone, peak, playAlone, RATE, wakeSpeaker, wav } from "../lib/sound.js";
 
-export const section = $("#booth");
+const section = await mount("/static/collect/booth.html");
 
 let collection, path;
 let at = 0; // the prompt on screen
@@ -95,7 +96,7 @@ $("#hear").onclick = () => {
   return hear(request("/v1/audio/speech", "POST", { ...speech, response_format: "wav" }));
 };
 
-export async function enter(left, id) {
+async function enter(left, id) {
   left.onabort = () => {
     microphone?.then((close) => close());
     microphone = frames = null;
@@ -118,3 +119,5 @@ export async function enter(left, id) {
   $("#prompts").replaceChildren(...choices.map((one) => element("li", { dir: "auto" }, one)));
   go(prompts.findIndex((_, index) => !takeOf(index)));
 }
+
+export const BoothPage = legacyPage(section, enter);

@@ -1,14 +1,16 @@
 // The OpenAPI description as a page; the usual viewers of it load from other sites.
+// @ts-nocheck
 
 import { element } from "/viewer/viewer.js";
-import { $, ask } from "./common.js";
+import { $, ask, legacyPage, mount } from "../legacy.js";
 
-export const section = $("#api");
+const section = await mount("/static/api/reference.html");
 
 /** A description, with what stands between backticks as code. */
-const prose = (text) => text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
+const prose = (text) =>
+  text.split("`").map((part, i) => (i % 2 ? element("code", {}, part) : part));
 
-export async function enter() {
+async function enter() {
   const { info, paths, components } = await ask("/openapi.json");
   const resolved = (schema) => components.schemas[schema?.$ref?.split("/").pop()] ?? schema ?? {};
   const kind = (schema) =>
@@ -24,7 +26,9 @@ export async function enter() {
         : resolved(schema).type);
 
   const field = ([name, schema], required) => {
-    const usual = ![undefined, null, ""].includes(schema.default) && `default ${JSON.stringify(schema.default)}`;
+    const usual =
+      ![undefined, null, ""].includes(schema.default) &&
+      `default ${JSON.stringify(schema.default)}`;
     const facts = [kind(schema), required && "required", usual].filter(Boolean).join(", ");
     return [
       element("dt", {}, element("code", {}, name)),
@@ -61,3 +65,5 @@ export async function enter() {
     ),
   );
 }
+
+export const ApiPage = legacyPage(section, enter);

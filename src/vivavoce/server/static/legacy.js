@@ -1,29 +1,41 @@
-// What every page needs: requests, notices and lists of languages.
+// Helpers for the pages that still keep their state in their elements.
+// @ts-nocheck
 
 import { element, languageName } from "/viewer/viewer.js";
+import { dismiss, notify as show } from "./lib/notices.js";
+import { server } from "./lib/server.js";
+import { useEffect } from "./vendor/preact.js";
+
+export { ask, request } from "./lib/api.js";
+export { counted } from "./lib/text.js";
+export { server };
 
 export const $ = (selector) => document.querySelector(selector);
 
-export function notify(problem) {
-  $("#notice").textContent = problem?.message ?? problem ?? "";
-  $("#notice").hidden = !problem;
+export const notify = (problem) => (problem ? show(problem, { key: "page" }) : dismiss("page"));
+
+/** Adds a page's markup to the document, hidden. */
+export async function mount(url) {
+  const main = $("body > main") ?? document.body.appendChild(element("main"));
+  main.insertAdjacentHTML("beforeend", await (await fetch(url)).text());
+  return main.lastElementChild;
 }
 
-/** The response, or an error with the server's own words. A plain object is sent as JSON. */
-export async function request(path, method = "GET", body = undefined) {
-  const json = body?.constructor === Object;
-  const headers = json ? { "Content-Type": "application/json" } : {};
-  const response = await fetch(path, {
-    method,
-    headers,
-    body: json ? JSON.stringify(body) : body,
-  }).catch(() => Promise.reject(new Error("The server cannot be reached.")));
-  if (response.ok) return response;
-  const answer = await response.json().catch(() => null);
-  throw new Error(answer?.error.message ?? response.statusText);
-}
-
-export const ask = async (...parts) => (await request(...parts)).json();
+/** A component that shows the section. `enter` gets a signal that aborts when it is left. */
+export const legacyPage =
+  (section, enter) =>
+  ({ id }) => {
+    useEffect(() => {
+      const visit = new AbortController();
+      section.hidden = false;
+      enter(visit.signal, id);
+      return () => {
+        visit.abort();
+        section.hidden = true;
+      };
+    }, [id]);
+    return null;
+  };
 
 /** Calls `step` again and again until the page is left, and sooner while it returns true. */
 export async function poll(left, step) {
@@ -43,13 +55,6 @@ export async function poll(left, step) {
 }
 
 export const busy = (job) => job.state === "queued" || job.state === "running";
-
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-export const server = await ask("/v1/languages").catch((error) => {
-  notify(error);
-  throw error;
-});
 
 export function languageOptions(tags) {
   const options = tags.map((tag) => new Option(server.names[tag] ?? languageName(tag), tag));

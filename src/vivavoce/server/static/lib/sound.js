@@ -1,4 +1,5 @@
 // The microphone and the loudspeaker, in frames of 16 kHz 16-bit samples.
+// @ts-nocheck
 
 export const RATE = 16000;
 
@@ -10,7 +11,7 @@ export async function openMicrophone(meter, take, { echoCancellation }) {
     throw new Error("Browsers give the microphone only over HTTPS, or on localhost.");
   }
   const context = new AudioContext();
-  await context.audioWorklet.addModule("/static/capture.js"); // first, or it would miss words
+  await context.audioWorklet.addModule("/static/lib/capture.js"); // first, or it would miss words
   // Automatic gain and noise suppression would flatten the stress that is to be heard.
   const audio = { echoCancellation, autoGainControl: false, noiseSuppression: false };
   const stream = await navigator.mediaDevices.getUserMedia({ audio }).catch((error) => {

@@ -1,4 +1,5 @@
 // Runs on the audio thread: low-passed sound at the device's rate in, 16 kHz 16-bit frames out.
+// @ts-nocheck
 
 const STEP = sampleRate / 16000;
 const FRAME = 512;

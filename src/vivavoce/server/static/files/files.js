@@ -1,10 +1,23 @@
 // Uploads, and the list of jobs.
+// @ts-nocheck
 
 import { element, languageName } from "/viewer/viewer.js";
-import { $, ask, busy, button, languageOptions, notify, poll } from "./common.js";
-import { remember, request, server } from "./common.js";
+import {
+  $,
+  ask,
+  busy,
+  button,
+  languageOptions,
+  legacyPage,
+  mount,
+  notify,
+  poll,
+  remember,
+  request,
+  server,
+} from "../legacy.js";
 
-export const section = $("#files");
+const section = await mount("/static/files/files.html");
 
 const STATES = { queued: "Waiting", running: "Working", done: "Ready", cancelled: "Cancelled" };
 const form = $("#upload");
@@ -101,9 +114,11 @@ function drag(event) {
   if (event.type === "drop") take(event.dataTransfer.files);
 }
 
-export function enter(left) {
+function enter(left) {
   for (const type of ["dragover", "dragleave", "drop"]) {
     addEventListener(type, drag, { signal: left });
   }
   return poll(left, refresh);
 }
+
+export const FilesPage = legacyPage(section, enter);

@@ -1,10 +1,21 @@
 // The live interpreter. The conversation lives in this page's memory, and nowhere else.
+// @ts-nocheck
 
 import { element, flags, paragraph } from "/viewer/viewer.js";
-import { $, button, download, languageOptions, notify, remember, server } from "./common.js";
-import { openMicrophone, play, wakeSpeaker, wav } from "./sound.js";
+import {
+  $,
+  button,
+  download,
+  languageOptions,
+  legacyPage,
+  mount,
+  notify,
+  remember,
+  server,
+} from "../legacy.js";
+import { openMicrophone, play, wakeSpeaker, wav } from "../lib/sound.js";
 
-export const section = $("#talk");
+const section = await mount("/static/talk/talk.html");
 
 const RING_MS = 300; // how long a room may carry the voice after it has stopped
 const TAIL_MS = 150; // people let go of a button just before they finish
@@ -262,7 +273,9 @@ remember($("#ways"), "ways");
 for (const field of [...sides, $("#ways")]) field.addEventListener("change", chooseLanguages);
 chooseLanguages();
 
-export function enter(left) {
+function enter(left) {
   left.onabort = hangUp;
   scrollToEnd();
 }
+
+export const TalkPage = legacyPage(section, enter);
