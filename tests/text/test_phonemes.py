@@ -51,3 +51,9 @@ def test_japanese_readings_depend_on_context():
         "no",
         "ɕimbɯɴ.",
     ]
+
+
+def test_katakana_words_in_a_row_keep_their_own_sounds():
+    pytest.importorskip("pyopenjtalk", reason="needs the ja extra")
+    spoken = ["キュー", "イチ", "ハチ", "キュー", "サン", "イチ"]
+    assert japanese.kana(split_words(" ".join(spoken), "en")) == spoken

@@ -58,9 +58,10 @@ def kana(words: Sequence[Word]) -> list[str]:
     readings = [""] * len(words)
     for written, reading in morphemes if owners else ():
         spanned = [owners[next(positions)] for _ in written]
-        moras = re.findall("[ァ-ヴ][ァィゥェォャュョ]?ー*|ー", reading)
-        for index, mora in enumerate(moras):
-            readings[spanned[index * len(spanned) // len(moras)]] += mora
+        # Shared out letter by letter, since a run of katakana words is analysed as one morpheme.
+        letters = re.sub("[^ァ-ヴー]", "", reading)
+        for mora in re.finditer("[ァ-ヴ][ァィゥェォャュョ]?ー*|ー", letters):
+            readings[spanned[mora.start() * len(spanned) // len(letters)]] += mora[0]
     return readings
 
 
