@@ -14,7 +14,7 @@ from vivavoce.listen.diarization import Diarizer
 from vivavoce.listen.voiceprints import voiceprints
 from vivavoce.listen.windows import speech_windows
 from vivavoce.models.store import Store
-from vivavoce.protocols import RATE, Clip
+from vivavoce.protocols import RATE, Clip, RecognitionHints
 from vivavoce.text.punctuation import Event, written_events
 from vivavoce.text.words import bare
 
@@ -56,8 +56,8 @@ def join_rows(rows, trim=True, **options):
 
 
 def hear(clips, language, size="small", english=False):
-    recognizer = WhisperRecognizer(whisper(size), wants_english=lambda _: english)
-    return list(recognizer.recognize(clips, language))
+    hints = RecognitionHints(wants_english=lambda _: english)
+    return list(WhisperRecognizer(whisper(size)).recognize(clips, language, hints))
 
 
 def windows(samples, language, size="small", english=False):
@@ -67,7 +67,7 @@ def windows(samples, language, size="small", english=False):
 
 def turns(heard, size="small", count=None, live=False):
     """Live, each window is labelled before the next is heard."""
-    diarizer = Diarizer(voiceprints(f"whisper-{size}", Store()), count)
+    diarizer = Diarizer(voiceprints(Store()), count)
     parts = [[window] for window in heard] if live else [heard]
     return [turn for part in parts for turn in diarizer.label(part)]
 

@@ -18,7 +18,7 @@ from vivavoce.protocols import RATE
 
 
 def looped(samples):
-    """A trace of noise makes each round new, so that none is resumed from the memo."""
+    """A trace of noise makes each round new, so that none is resumed from the cache."""
     rng = np.random.default_rng(0)
     while True:
         yield samples + rng.normal(0, 1e-4, len(samples)).astype(np.float32)

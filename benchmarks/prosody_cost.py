@@ -8,7 +8,7 @@ from pathlib import Path
 from vivavoce.audio.decode import load
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.models.store import Store
-from vivavoce.pipeline import Pipeline
+from vivavoce.pipeline import Pipeline, Turn
 from vivavoce.prosody.meter import Meter
 from vivavoce.prosody.transfer import carry
 from vivavoce.protocols import Clip
@@ -29,10 +29,10 @@ def main(data: Path) -> None:
     pipeline = Pipeline(to="en", language="fr")
     pipeline.run(clips[0])
     whole, documents = timed(lambda: [pipeline.run(clip) for clip in clips])
-    heard = [utterance for clip in clips for utterance in pipeline.recognize(clip)]
+    heard = [utterance for clip in clips for utterance in pipeline.recognize(clip).windows]
     sentences = [sentence for document in documents for sentence in document.sentences]
-    meter, off = Meter("whisper-small"), pipeline.replace(prosody="off")
-    speaking = [timed(lambda p=p: [p.run([u]) for u in heard])[0] for p in (pipeline, off)]
+    meter, off = Meter(), pipeline.replace(prosody="off")
+    speaking = [timed(lambda p=p: [p.run(Turn((u,))) for u in heard])[0] for p in (pipeline, off)]
     costs = {
         "hearing": timed(lambda: list(map(meter.measure, heard)))[0],
         "linking": timed(lambda: linker.link([(s.source, s.target) for s in sentences]))[0],

@@ -5,19 +5,19 @@ import sys
 import threading
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sentences import said
 
 import vivavoce
-from vivavoce import Pipeline
+from vivavoce import Pipeline, plugins
 from vivavoce.audio.decode import load
 from vivavoce.document import Delivery
 from vivavoce.errors import CancelledError, InputError, OptionError, UnsupportedError
 from vivavoce.models.store import Store
-from vivavoce.protocols import RATE, Translation, Utterance
-from vivavoce.steps import translated
+from vivavoce.protocols import RATE, Translation
 
 (EXAMPLE,) = (Path(__file__).parents[1] / "examples").glob("*.opus")
 
@@ -116,10 +116,13 @@ def test_samples_without_their_rate_are_refused(pipeline):
 
 
 @pytest.mark.parametrize("links", [None, ((0, 0),)])
-def test_any_translators_chinese_comes_in_the_script_asked_for(pipeline, links):
-    stages = pipeline.replace(to="zh-Hant").stages
-    stages.translating.translate = lambda *_: [Translation("取消闹钟", links=links)]
-    ((sentence,),) = translated(stages, [Utterance(said("Cancel the alarm", language="en"))])
+def test_any_translators_chinese_comes_in_the_script_asked_for(links):
+    fixed = SimpleNamespace(
+        name="fixed", translate=lambda *_: [Translation("取消闹钟", links=links)]
+    )
+    plugins.register("translators", "fixed", lambda: fixed)
+    text = [said("Cancel the alarm", language="en")]
+    (sentence,) = Pipeline(to="zh-Hant", translator="fixed").run(text, speak=False).sentences
     assert sentence.target.text == "取消鬧鐘"
 
 

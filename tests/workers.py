@@ -33,4 +33,4 @@ def die_on(name, witness):
 
 
 def reads_glossary(pipeline, _):
-    return [form.text for form in pipeline.stages.glossary.forms("en")]
+    return [form.text for form in pipeline._backends.glossary.forms("en")]

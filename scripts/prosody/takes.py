@@ -76,7 +76,9 @@ def recognized(sounds: Iterable[tuple[Row, Floats]], whisper: Whisper) -> Iterat
             marked = np.zeros(len(heard.words), bool)
             marked[[j for i, j in pair_words(reference, heard) if reference.words[i].stressed]] = 1
             if heard.words:
-                yield Take(row, reference, heard, utterance.clip, marked, utterance.states)
+                yield Take(
+                    row, reference, heard, utterance.clip, marked, utterance.byproducts.states
+                )
 
 
 def emphasis_takes(data: Path, whisper: Whisper) -> list[Take]:
@@ -101,7 +103,7 @@ def plain_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
             heard, row = utterance.sentence.source, Row(id=f"{name} {number}", language=language)
             if len(heard.words) > 2:
                 marked = np.zeros(len(heard.words), bool)
-                yield Take(row, heard, heard, utterance.clip, marked, utterance.states)
+                yield Take(row, heard, heard, utterance.clip, marked, utterance.byproducts.states)
 
 
 def encoded(takes: Sequence[Take], whisper: Whisper) -> dict[Take, Floats]:

@@ -113,6 +113,13 @@ class Sentence:
     def flagged(self, *flags: Flag) -> Self:
         return replace(self, flags=tuple(dict.fromkeys((*self.flags, *flags))))
 
+    def unplaced(self) -> Self:
+        """With no times in a dub."""
+        if self.target is None:
+            return self
+        words = tuple(replace(word, start=None, end=None) for word in self.target.words)
+        return replace(self, target=replace(self.target, start=None, end=None, words=words))
+
 
 @dataclass(frozen=True, slots=True)
 class Speaker:

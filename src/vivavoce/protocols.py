@@ -1,12 +1,12 @@
-"""What the stages hand to each other, and what each promises.
+"""What backends are given and give back, and what each kind promises.
 
-A stage may be called from several threads at once, so it keeps no state between calls; what must
+A backend may be called from several threads at once, so it keeps no state between calls; what must
 be remembered along one recording lives in an object made for that recording.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,16 @@ class Clip:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Byproducts:
+    """What a recogniser derived from an utterance besides its words. All of it is optional."""
+
+    encoder: str = ""  # the model that gave the states
+    states: Floats | None = None  # a row a word, for stress
+    timbre: Floats | None = None  # a row a word, from an early layer that describes the voice
+    english: str | None = None  # its own translation of exactly these words
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Utterance:
     """A sentence on its way through the pipeline, with what is too heavy for the document.
 
@@ -49,9 +59,15 @@ class Utterance:
 
     sentence: Sentence
     clip: Clip | None = None  # None when the input is text
-    states: Floats | None = None  # the recogniser's encoder states, one row a source word
-    english: str | None = None  # Whisper's translation of exactly these words, if it made one
-    timbre: Floats | None = None  # like `states`, from an early layer that describes the voice
+    byproducts: Byproducts = Byproducts()
+    reworded: bool = False  # its words are no longer those that were recognised in the clip
+
+    def with_source(self, source: Line) -> Self:
+        """With other words. What was derived from the old ones is void."""
+        sentence = replace(self.sentence, source=source)
+        if _letters(source) == _letters(self.sentence.source):
+            return replace(self, sentence=sentence)
+        return replace(self, sentence=sentence, byproducts=Byproducts(), reworded=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,11 +90,40 @@ class Speech:
     line: Line
 
 
+class Cache(Protocol):
+    """Keeps finished work under a hash of all that went into it."""
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, value: bytes) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class RecognitionHints:
+    """Ways to save work, which a recogniser may ignore."""
+
+    wants_english: Callable[[str], bool] = lambda language: False
+    cache: Cache | None = None
+
+
+NO_HINTS = RecognitionHints()
+
+
 class Recognizer(Protocol):
     @property
     def name(self) -> str: ...
 
-    def recognize(self, windows: Iterable[Clip], language: str | None) -> Iterable[Utterance]:
+    @property
+    def languages(self) -> Sequence[str]:
+        """The tags of those that it hears. With several, it must tell them apart."""
+
+    @property
+    def open_vocabulary(self) -> bool:
+        """Whether it writes ordinary text, in which a general grammar can find sentences."""
+
+    def recognize(
+        self, windows: Iterable[Clip], language: str | None, hints: RecognitionHints = NO_HINTS
+    ) -> Iterable[Utterance]:
         """The words in one recording's windows of speech, in order and timed in the recording.
 
         It may read a bounded way ahead. An utterance has no words if none were heard.
@@ -113,9 +158,5 @@ class Voice(Protocol):
         """Say the line, the same each time, shifted toward a speaker's median pitch if given."""
 
 
-class Memo(Protocol):
-    """Keeps finished work under a hash of all that went into it, so that a job can resume."""
-
-    def get(self, key: str) -> bytes | None: ...
-
-    def put(self, key: str, value: bytes) -> None: ...
+def _letters(line: Line) -> list[str]:
+    return ["".join(filter(str.isalnum, word.text.casefold())) for word in line.words]

@@ -203,7 +203,7 @@ def test_after_an_interruption_finished_sentences_are_not_spoken_again(
         patch.setattr(SteeredVoice, "speak", lambda *args: (speak(*args), cancel.set())[0])
         run("a.txt", cancel=cancel)
     assert [path.name for path in Path("out").iterdir()] == [".a.en.work"]
-    kept = len(list(Path("out").glob(".a.en.work/memo/*/[!.]*")))
+    kept = len(list(Path("out").glob(".a.en.work/cache/*/[!.]*")))
     said_aloud.clear()
     run("a.txt")
     assert kept > 1 and len(said_aloud) < 3 and contents() == contents("whole")
@@ -252,11 +252,11 @@ def test_two_runs_never_write_the_same_files(run):
         assert "another run is writing" in str(run("a.txt", formats="srt")[0].error)
 
 
-def test_a_damaged_memo_entry_is_forgotten():
+def test_a_damaged_cache_entry_is_forgotten():
     with workspace(Path("a"), "recipe") as work:
         work.put("key", b"value")
         assert work.get("key") == b"value" and work.get("other") is None
-        (entry,) = work.memo.iterdir()
+        (entry,) = work.cache.iterdir()
         for damaged in (entry.read_bytes()[:-1], b""):
             entry.write_bytes(damaged)
             assert work.get("key") is None

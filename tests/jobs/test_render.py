@@ -17,8 +17,8 @@ from vivavoce.document import Document, Flag, Sentence
 from vivavoce.errors import InputError, OutputError
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.jobs.batch import run_jobs
-from vivavoce.jobs.edits import revised, substituted
 from vivavoce.jobs.render import render, save_edits
+from vivavoce.text.edits import revised, substituted
 
 PATH = Path("talk.en.json")
 

@@ -10,7 +10,7 @@ from vivavoce.document import Flag, Sentence
 from vivavoce.listen.sentences.boundaries import load_model, pfm_ngram, ssp_ngram
 from vivavoce.listen.sentences.finder import LONGEST_S, SentenceFinder
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.protocols import RATE, Clip, Utterance
+from vivavoce.protocols import RATE, Byproducts, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare, split_words
 
@@ -28,7 +28,11 @@ def window(text, start, language="en", english=None, **fields):
         now += 0.5
     clip = Clip(np.arange(round(start * RATE), round(words[-1].end * RATE), dtype="f4"), start)
     states = np.array([[word.start] for word in words], dtype="f4")
-    return Utterance(Sentence(make_line(words, language), **fields), clip, states, english)
+    return Utterance(
+        Sentence(make_line(words, language), **fields),
+        clip,
+        Byproducts(states=states, english=english),
+    )
 
 
 def windows(*texts, pause_s=0.5, language="en"):
@@ -90,14 +94,17 @@ def test_a_translation_is_shared_out_only_if_its_sentences_match():
         ("It rains and we will stay at home. All day.", [None, None]),
     ]:
         found = FINDER.regroup([window(french, 0, "fr", english)])
-        assert [sentence.english for sentence in found] == expected
+        assert [sentence.byproducts.english for sentence in found] == expected
 
 
 def test_a_piece_with_a_full_stop_inside_takes_two_sentences_of_the_translation():
     french = window(
         "Il pleut. Nous restons. Tout va bien.", 0, "fr", "It rains. We stay. All is well."
     )
-    assert [piece.english for piece in cut(french, [2])] == ["It rains.", "We stay. All is well."]
+    assert [piece.byproducts.english for piece in cut(french, [2])] == [
+        "It rains.",
+        "We stay. All is well.",
+    ]
 
 
 def test_joined_pieces_carry_their_flags_and_lose_their_translations():
@@ -105,7 +112,7 @@ def test_joined_pieces_carry_their_flags_and_lose_their_translations():
     second = window("old man who lived there.", 2, confidence=0.5, flags=(Flag.UNCLEAR,))
     (joined,) = FINDER.regroup([first, second])
     assert (joined.sentence.confidence, joined.sentence.flags) == (0.75, (Flag.UNCLEAR,))
-    assert joined.english is None
+    assert joined.byproducts.english is None
 
 
 @pytest.mark.parametrize("change", [{"speaker": "B"}, {"language": "de"}, {"start": 20}])
@@ -137,7 +144,9 @@ def test_every_word_comes_out_once_with_its_sound_and_state(spoken, language, pa
     for utterance in found:
         line = utterance.sentence.source
         assert line.end - line.start <= LONGEST_S
-        assert utterance.states[:, 0] == pytest.approx([word.start for word in line.words])
+        assert utterance.byproducts.states[:, 0] == pytest.approx(
+            [word.start for word in line.words]
+        )
         for word in line.words:
             middle = word.start + WORD_S / 2
             heard = utterance.clip.between(middle, word.end).samples[0]

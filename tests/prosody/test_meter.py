@@ -32,8 +32,9 @@ def recognize():
     )
 
 
-def measured(utterance, recognizer="whisper-small"):
-    return Meter(recognizer).measure(utterance).sentence.source
+def measured(utterance, **byproducts):
+    utterance = replace(utterance, byproducts=replace(utterance.byproducts, **byproducts))
+    return Meter().measure(utterance).sentence.source
 
 
 def stressed(line):
@@ -53,14 +54,14 @@ def test_the_stressed_word_is_heard_and_a_neutral_take_has_none(take, recognize,
 def test_the_smaller_whispers_have_weights_of_their_own(take, size):
     recognizer = WhisperRecognizer(Whisper.load(size))
     (utterance,) = recognizer.recognize([Clip(take("de_male_B05E"))], "de")
-    assert stressed(measured(utterance, recognizer.name)) == ["geld"]
-    assert measured(utterance, recognizer.name) != measured(utterance, "another")
+    assert stressed(measured(utterance)) == ["geld"]
+    assert measured(utterance) != measured(utterance, encoder="another")
 
 
 def test_an_unknown_recogniser_gets_the_acoustic_model(take, recognize):
     utterance = recognize(take("de_male_B05E"), "de")
-    heard = measured(replace(utterance, states=utterance.states[:, :5]), "another")
-    assert heard == measured(replace(utterance, states=None))
+    heard = measured(utterance, states=utterance.byproducts.states[:, :5], encoder="another")
+    assert heard == measured(utterance, states=None)
     assert stressed(heard) == ["geld"]
 
 
@@ -156,7 +157,7 @@ def test_pace_and_a_final_rise_are_measured():
 
 
 def test_loudness_is_relative_to_each_speakers_own_norm():
-    meter = Meter("another")
+    meter = Meter()
 
     def gain_db(**how):
         return meter.measure(tones([120] * 8, **how)).sentence.source.delivery.gain_db
@@ -173,7 +174,7 @@ def test_a_speakers_pitch_is_not_taken_from_a_greeting():
         tones([120] * 8),
         tones([0] * 8, speaker="C"),
     ]
-    heard = [(u.sentence.speaker, speaker.pitch_hz) for u, speaker in Meter("another").hear(said)]
+    heard = [(u.sentence.speaker, speaker.pitch_hz) for u, speaker in Meter().hear(said)]
     low, usual = pytest.approx(100, abs=1), pytest.approx(120, abs=1)
     assert heard == [("A", usual), ("B", low), ("A", usual), ("C", None)]
 
@@ -181,7 +182,7 @@ def test_a_speakers_pitch_is_not_taken_from_a_greeting():
 @pytest.mark.parametrize(("words", "read"), [(1, 4), (8, 1)])
 def test_only_a_few_short_sentences_wait_for_the_next(words, read):
     said = iter([tones([120] * words)] * 10)
-    next(Meter("another").hear(said))
+    next(Meter().hear(said))
     assert len(list(said)) == 10 - read
 
 

@@ -9,21 +9,21 @@ from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelError, ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.store import Store
-from vivavoce.protocols import Clip, Translation, Utterance
+from vivavoce.protocols import Byproducts, Clip, Translation, Utterance
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.routing import Router
 
 
 def said(text, language="en", english=None):
     clip = Clip(np.zeros(1, np.float32)) if english else None
-    return Utterance(Sentence(plain_line(text, language)), clip, english=english)
+    return Utterance(Sentence(plain_line(text, language)), clip, Byproducts(english=english))
 
 
 def whisper():
     """Hands on the English that a recogniser made, as Whisper's translator does."""
     return SimpleNamespace(
         name="whisper",
-        translate=lambda run, to, context: [Translation(u.english, 0.5) for u in run],
+        translate=lambda run, to, context: [Translation(u.byproducts.english, 0.5) for u in run],
     )
 
 

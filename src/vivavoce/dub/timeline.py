@@ -45,9 +45,6 @@ class Timeline:
         earlier start, and a pace of up to `FASTEST`. After that it overruns, and is flagged.
         """
         sentence = candidates[0]
-        if not _target(sentence).words:
-            self._pass(sentence)
-            return sentence
         start_ms = self._due(sentence)
         limit_ms = self._limit(sentence, until)
         room_ms = limit_ms - start_ms - (0 if until is None else _GAP_MS)
@@ -59,6 +56,11 @@ class Timeline:
         line, length_ms = _hurried(_target(sentence), length_ms, room_ms, voice)
         line = replace(line, start=start_ms / 1000, end=(start_ms + length_ms) / 1000)
         return self._settle(sentence, line, limit_ms)
+
+    def skip(self, sentence: Sentence) -> Sentence:
+        """Pass over a sentence that has nothing to say."""
+        self._pass(sentence)
+        return sentence.unplaced()
 
     def keep(self, sentence: Sentence, until: float | None = None) -> Sentence:
         """Place a sentence that keeps its own sound, so that its target has the source's times."""

@@ -12,6 +12,7 @@ import numpy as np
 from vivavoce.audio.blocks import joined
 from vivavoce.audio.decode import load, resample
 from vivavoce.audio.noise import load_noise, mix
+from vivavoce.cache import MemoryCache
 from vivavoce.document import Line, Link, Media, Sentence, Word
 from vivavoce.errors import InputError
 from vivavoce.evaluate.metrics.prosody import (
@@ -24,9 +25,8 @@ from vivavoce.evaluate.metrics.scores import Tally
 from vivavoce.evaluate.results import Output
 from vivavoce.formats.corpus import Row, Span
 from vivavoce.options import Prosody
-from vivavoce.pipeline import Pipeline, Result, Run
+from vivavoce.pipeline import Pipeline, Result, Run, Sound
 from vivavoce.protocols import RATE, Clip
-from vivavoce.run import Sound
 from vivavoce.text.concepts import strip_concepts
 from vivavoce.text.languages import language as facts
 from vivavoce.text.marks import make_line, parse_line
@@ -72,7 +72,7 @@ def attempt(pipeline: Pipeline, trial: Trial) -> Output:
     source = _source(row, setup)
     named = Media(f"row {row.id}") if isinstance(source, Clip) else None  # for the run's notices
     start = partial(
-        Pipeline.start, source=source, speak=setup.speak, media=named, memo=_MemoryCache()
+        Pipeline.start, source=source, speak=setup.speak, media=named, cache=MemoryCache()
     )
     run = start(pipeline)
     results = list(run)
@@ -110,13 +110,6 @@ def listen(
     document = pipeline.run(sound, speak=False, media=Media(name))
     words = [replace(w, emphasis=0) for s in document.sentences for w in s.source.words]
     return make_line(words, language), document.models.get("recognizer", "")
-
-
-class _MemoryCache(dict[str, bytes]):
-    """A `Memo`, so that a row is heard once however often it is spoken."""
-
-    def put(self, key: str, value: bytes) -> None:
-        self[key] = value
 
 
 def _source(row: Row, setup: Setup) -> Clip | list[Sentence]:

@@ -14,9 +14,9 @@ from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.document import read_document
 from vivavoce.formats.subtitles import read_subtitles
 from vivavoce.formats.text import read_sentences
-from vivavoce.jobs.edits import revised
 from vivavoce.jobs.receipt import read_receipt
 from vivavoce.options import Options
+from vivavoce.text.edits import revised
 from vivavoce.text.languages import base, languages, normalize
 
 _READERS = {".srt": read_subtitles, ".vtt": read_subtitles, ".txt": read_sentences}

@@ -82,7 +82,7 @@ def run_job(pipeline: "Pipeline", job: Job, cancel: threading.Event | None = Non
             speak=outputs.spoken,
             speakers=given.speakers if given else None,
             media=given.media if given and recording else None,
-            memo=work,
+            cache=work,
             cancel=cancel,
         )
 
@@ -95,6 +95,8 @@ def run_job(pipeline: "Pipeline", job: Job, cancel: threading.Event | None = Non
             document = outputs.draft(work.drafts, run, finished)
         outputs.protect(job)  # a person may have been editing meanwhile
         outputs.commit(work.drafts, document, receipt)
+        if "json" in job.formats:
+            work.keep_speech(job.stem)
     return Outcome(job.input, outputs.paths, document, rejected=run.rejected)
 
 

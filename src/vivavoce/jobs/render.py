@@ -13,7 +13,6 @@ from vivavoce.document import Document, Speaker
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import read_document, to_json
-from vivavoce.jobs.edits import revise
 from vivavoce.jobs.inputs import is_text, recording_of
 from vivavoce.jobs.job import Outcome, path_from
 from vivavoce.jobs.outputs import Outputs
@@ -26,13 +25,12 @@ from vivavoce.jobs.receipt import (
     read_receipt,
     receipt_in,
     recipe,
+    takes,
 )
-from vivavoce.jobs.redub import OldDub, Redub
 from vivavoce.jobs.workspace import workspace
 from vivavoce.options import Options
 from vivavoce.pipeline import Pipeline
 from vivavoce.progress import Reporter, silent
-from vivavoce.steps import silenced
 
 logger = logging.getLogger(__name__)
 
@@ -72,19 +70,20 @@ def render(
     if recording:
         media = replace(document.media, path=path_from(stem.parent, recording))
         document = replace(document, media=media)
-    with workspace(stem, job.recipe) as work:
+    pipeline = pipeline.replace(report=report)
+    with workspace(stem, job.recipe, path.with_suffix("")) as work:
         outputs.protect(job)
-        new = revise(document, pipeline, names or {}, named=changes.keys())
-        new = _recast(new, changes.get("voice"))
+        new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
+        new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
         if outputs.spoken:
-            with closing(OldDub(path.with_suffix(""), made, before, recording)) as old:
-                redub = Redub(pipeline.stages, new, old, recording is not None, work)
+            media = new.media if recording else None
+            run = pipeline.dub(new, media=media, cache=work, cancel=cancel)
+            with closing(run):
                 done = outputs.draft(
-                    work.drafts, redub.results(cancel, report), lambda: redub.document
+                    work.drafts, run, lambda: replace(run.document, media=new.media)
                 )
-            respoken = tuple(redub.respoken)
+            respoken = run.synthesized
         else:
-            new = replace(new, sentences=tuple(map(silenced, new.sentences)))
             done, respoken = outputs.draft(work.drafts, (), lambda: new), ()
         if digest(path) != found:
             raise OutputError(f"{path} was saved again meanwhile; render it once more")
@@ -97,6 +96,7 @@ def render(
             edited=made.edited or bool(names) or found != made.files.get("json"),
         )
         outputs.commit(work.drafts, done, receipt)
+        work.keep_speech(stem)
     return Outcome(path, outputs.paths, done, respoken=respoken)
 
 
@@ -146,6 +146,13 @@ def _formats(
     known = [name for name in FORMATS if name in before and (recording or name not in CONTAINERS)]
     more = chosen_formats(asked, options) if asked is not None or not made.files else ()
     return (*known, *more, "json")
+
+
+def _unplace_changed(document: Document, unchanged: Iterable[str], options: Options) -> Document:
+    """A sentence keeps its place in the dub only if nothing has changed that shapes its sound."""
+    known, pairs = set(unchanged), zip(document.sentences, takes(document, options), strict=True)
+    sentences = (sentence if take in known else sentence.unplaced() for sentence, take in pairs)
+    return replace(document, sentences=tuple(sentences))
 
 
 def _recast(document: Document, voice: str | None) -> Document:

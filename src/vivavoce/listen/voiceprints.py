@@ -6,6 +6,7 @@ differ. Each Whisper needs its own map.
 """
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -26,20 +27,24 @@ def weights_file(recognizer: str) -> Path:
     return Path(__file__).parent / "weights" / f"voiceprints.{recognizer}.safetensors"
 
 
-def voiceprints(recognizer: str, store: Store) -> Voiceprints:
-    """From the recogniser's own states if a map ships for it, or else from a small encoder's."""
-    own = weights_file(recognizer).exists()
-    weights = once(lambda: load_file(weights_file(recognizer if own else STAND_IN)))
+def voiceprints(store: Store) -> Voiceprints:
+    """From the recogniser's own states if a map ships for them, or else from a small encoder's."""
     stand_in = once(lambda: Whisper.load(STAND_IN, store).encoder)
 
-    def timbre(utterance: Utterance) -> Floats:
-        if own:
-            assert utterance.timbre is not None
-            return utterance.timbre
-        assert utterance.clip
-        encoder, clip = stand_in(), utterance.clip
-        early = encoder.encode(encoder.features(clip.samples)).early
-        return word_states([early], utterance.sentence.source.words, clip.start)
+    def describe(utterance: Utterance) -> Floats:
+        name, timbre = utterance.byproducts.encoder, utterance.byproducts.timbre
+        if timbre is None or not weights_file(name).exists():
+            assert utterance.clip
+            name, encoder, clip = STAND_IN, stand_in(), utterance.clip
+            early = encoder.encode(encoder.features(clip.samples)).early
+            timbre = word_states([early], utterance.sentence.source.words, clip.start)
+        centre, projection = _map(name)
+        return (timbre - centre) @ projection
 
-    projection = once(lambda: weights()["projection"].astype(np.float32))
-    return lambda utterance: (timbre(utterance) - weights()["centre"]) @ projection()
+    return describe
+
+
+@cache
+def _map(encoder: str) -> tuple[Floats, Floats]:
+    weights = load_file(weights_file(encoder))
+    return weights["centre"], weights["projection"].astype(np.float32)

@@ -1,12 +1,16 @@
-"""The one pipeline, which the command line, the Python API, the server and workers all call."""
+"""The one pipeline, which the command line, the Python API, the server and workers all call.
+
+    recording --listen--> transcript --translate--> translation --dub--> speech
+
+Each step is a stream function in a file of its own. `Pipeline.start` joins them.
+"""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeGuard, TypeVar, cast
 
-from vivavoce.assembly import Assembly
 from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.document import Delivery, Document, Media, Sentence, Speaker
 from vivavoce.errors import InputError, OptionError, VivavoceError
@@ -14,18 +18,25 @@ from vivavoce.models.runtime import usable_cores
 from vivavoce.models.store import Store
 from vivavoce.options import Options
 from vivavoce.parallel import ordered_map
+from vivavoce.pipeline.context import RunContext, SessionState
+from vivavoce.pipeline.dub import Result, dub
+from vivavoce.pipeline.listen import Sound, Turn, listen, recognize
+from vivavoce.pipeline.revise import revise
+from vivavoce.pipeline.run import Run
+from vivavoce.pipeline.selection import Backends
+from vivavoce.pipeline.translate import translate
 from vivavoce.progress import Reporter, silent
-from vivavoce.prosody.transfer import style
-from vivavoce.protocols import Clip, Memo, Speech, Utterance, Voice
-from vivavoce.run import Company, Flow, Result, Run, Source
-from vivavoce.steps import restyled
-from vivavoce.text.languages import normalize
+from vivavoce.prosody.transfer import restyle, style
+from vivavoce.protocols import Cache, Clip, Speech, Utterance, Voice
+from vivavoce.text.languages import base, languages, normalize
 from vivavoce.text.marks import parse_line
 
-__all__ = ["Company", "Pipeline", "Result", "Run", "Source"]
+__all__ = ["Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+Source = Sound | Turn | Sequence[Sentence]
 
 
 class Pipeline:
@@ -43,44 +54,12 @@ class Pipeline:
         **changes: Any,
     ) -> None:
         options = _changed(options or Options(), changes)
-        self._report = report
-        self.stages = Assembly(options, store or Store(offline=options.offline, report=report), {})
+        store = store or Store(offline=options.offline, report=report)
+        self._report, self._backends = report, Backends(options, store, {})
 
     @property
     def options(self) -> Options:
-        return self.stages.options
-
-    def replace(self, *, report: Reporter | None = None, **changes: Any) -> Self:
-        """A pipeline with other options, which shares this one's models."""
-        other, stages = copy(self), self.stages
-        other._report = report or self._report
-        other.stages = Assembly(_changed(self.options, changes), stages.store, stages.loaded)
-        return other
-
-    def check(self, *, speak: bool = True) -> None:
-        """Raise `UnsupportedError` if no model serves the languages. Nothing is downloaded."""
-        self.stages.check(None, speak=speak)
-
-    def load(self, *, speak: bool = True) -> dict[str, str]:
-        """Fetch and load now all that a recording may need, and name the models by stage."""
-        self.check(speak=speak)
-        names = self.stages.load(None)
-        self.stages.listening.diarizer()
-        if speak and self.options.to:
-            self.stages.speaking.fetch(self.options.to)
-            names["voice"] = self.voice(self.options.to, Speaker()).name
-        return names
-
-    def sources(self) -> list[str]:
-        """The languages that it can listen to."""
-        return self.stages.listening.languages()
-
-    def targets(self) -> list[str]:
-        """The languages that it can translate speech into."""
-        return self.stages.translating.targets(next(iter(self.stages.listening.spoken()), None))
-
-    def voices(self, language: str) -> list[str]:
-        return self.stages.speaking.names(language)
+        return self._backends.options
 
     def start(
         self,
@@ -89,25 +68,30 @@ class Pipeline:
         speak: bool = True,
         speakers: Mapping[str, Speaker] | None = None,
         media: Media | None = None,
-        company: Company | None = None,
-        memo: Memo | None = None,
+        session: SessionState | None = None,
+        cache: Cache | None = None,
         cancel: threading.Event | None = None,
     ) -> Run:
         """Begin on a recording or on given sentences. The run yields each as it finishes.
 
         `speakers` are those of a document, and `media` its recording, if that is at hand.
-        Turns of a conversation share one `company`.
+        Turns of a conversation share one `session`. What can be refused is, before any download.
         """
-        flow = Flow(
-            self.stages,
-            company or Company(speakers),
-            speak=speak,
-            media=media,
-            memo=memo,
-            cancel=cancel,
-            report=self._report,
+        backends, speak = self._backends, speak and bool(self.options.to)
+        context = RunContext(backends, session or SessionState(speakers), media, cache, cancel)
+        written = (
+            list(dict.fromkeys(s.source.language for s in source)) if _is_text(source) else None
         )
-        return Run(flow, source)
+        backends.check(written, speak=speak)
+        utterances: Iterable[Utterance]
+        if _is_text(source):
+            utterances, batch = map(Utterance, source), backends.translators.text_batch
+        else:
+            utterances, batch = listen(cast(Sound | Turn, source), context), 1
+        models = backends.load(written)
+        translated = translate(utterances, context, batch=batch, alternatives=speak)
+        results = dub(translated, context) if speak else (Result(best) for best, *_ in translated)
+        return Run(results, context, models, self._report)
 
     def run(self, source: Source, **settings: Any) -> Document:
         """The whole document at once. It takes the keywords of `start`."""
@@ -127,22 +111,35 @@ class Pipeline:
 
         return ordered_map(attempt, items, SLOTS + min(usable_cores(), 8))
 
-    def recognize(self, clip: Clip) -> list[Utterance]:
-        """Only the words of one window of speech. `start` can go on from them."""
-        recognizer = self.stages.listening.recognizer(self.stages.translating.wants_english)
-        return list(recognizer.recognize([clip], self.options.language))
+    def recognize(self, clip: Clip) -> Turn:
+        """Only the words of a live turn so far. `start` goes on from them once it is over."""
+        return Turn(tuple(recognize([clip], RunContext(self._backends, SessionState()))))
 
-    def translate(self, sentences: Sequence[Sentence]) -> list[Sentence]:
-        """Translate the sources' text anew, without speaking."""
-        return [result.sentence for result in self.start(list(sentences), speak=False)]
+    def revise(
+        self, document: Document, names: Mapping[str, str], named: Collection[str] = ()
+    ) -> Document:
+        """The translate step for a document that a person edited; see `revise.revise`."""
+        return revise(document, self._backends, names, named)
 
-    def restyle(self, sentence: Sentence) -> Sentence:
-        """Link a target that a person edited, and plan how to say it; their marks stand."""
-        return restyled(self.stages, sentence)
+    def dub(
+        self,
+        document: Document,
+        *,
+        media: Media | None = None,
+        cache: Cache | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Run:
+        """Only the last step. A target that has times keeps them, and the others are planned anew.
 
-    def voice(self, language: str, speaker: Speaker, taken: Sequence[str] = ()) -> Voice:
-        """The speaker's own voice, or a fitting one that is not among those `taken`."""
-        return self.stages.voice(language, speaker, taken)
+        `media` is the document's recording, if that is at hand.
+        """
+        context = RunContext(self._backends, SessionState(document.speakers), media, cache, cancel)
+        prosody, mapper = self.options.prosody, self._backends.mapper()
+        planned = (
+            [s if s.target and s.target.start is not None else restyle(s, prosody, mapper)]
+            for s in document.sentences
+        )
+        return Run(dub(planned, context), context, document.models, self._report)
 
     def speak(self, text: str, language: str, *, pace: float = 1.0) -> Speech:
         """Say a text in which *asterisks* mark stress."""
@@ -150,8 +147,59 @@ class Pipeline:
         if not any(character.isalnum() for character in line.text):
             raise InputError("there is nothing to say: the text has no letters or digits")
         line = replace(style(line, self.options.prosody), delivery=Delivery(pace))
-        terms = self.stages.terms
+        terms = self._backends.terms
         return self.voice(line.language, Speaker()).speak(terms.pronounced(line) if terms else line)
+
+    def replace(self, *, report: Reporter | None = None, **changes: Any) -> Self:
+        """A pipeline with other options, which shares this one's models."""
+        other, backends = copy(self), self._backends
+        other._report = report or self._report
+        other._backends = Backends(_changed(self.options, changes), backends.store, backends.loaded)
+        return other
+
+    def hearing(self, language: str | None) -> Self:
+        """This pipeline or, if its pack does not know the language, one that hears by Whisper."""
+        code = base(language or "")
+        if code in map(base, self.sources()) or code not in languages():
+            return self
+        return self.replace(recognizer=self.replace(recognizer=None)._backends.whisper().name)
+
+    def check(self, *, speak: bool = True) -> None:
+        """Raise `UnsupportedError` if no model serves the languages. Nothing is downloaded."""
+        self._backends.check(None, speak=speak)
+
+    def load(self, *, speak: bool = True) -> dict[str, str]:
+        """Fetch and load now all that a recording may need, and name the models by stage."""
+        self.check(speak=speak)
+        names = self._backends.load(None)
+        if speak and self.options.to:
+            self._backends.voices.fetch(self.options.to)
+            names["voice"] = self.voice(self.options.to, Speaker()).name
+        return names
+
+    def sources(self) -> list[str]:
+        """The languages that it can listen to. If there are several, it tells them apart."""
+        return self._backends.recognizers.languages()
+
+    def targets(self) -> list[str]:
+        """The languages that it can translate speech into."""
+        expected = self._backends.recognizers.expected_languages()
+        return self._backends.translators.targets(next(iter(expected), None))
+
+    def advice(self, language: str) -> str | None:
+        """A warning, if it translates speech in this language poorly."""
+        return self._backends.translators.advice(language)
+
+    def voices(self, language: str) -> list[str]:
+        return self._backends.voices.names(language)
+
+    def voice(self, language: str, speaker: Speaker) -> Voice:
+        """The speaker's own voice, or a fitting one."""
+        return self._backends.voices.cast(language, speaker)
+
+
+def _is_text(source: Source) -> TypeGuard[Sequence[Sentence]]:
+    return isinstance(source, list | tuple) and all(isinstance(s, Sentence) for s in source)
 
 
 def _changed(options: Options, changes: Mapping[str, Any]) -> Options:

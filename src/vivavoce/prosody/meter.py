@@ -15,7 +15,7 @@ from vivavoce.prosody.mapper import to_profile, to_vector
 from vivavoce.prosody.norm import Norm
 from vivavoce.prosody.shipped import shipped
 from vivavoce.prosody.stress import StressModel, inputs
-from vivavoce.protocols import Clip, Floats, Utterance
+from vivavoce.protocols import Byproducts, Clip, Utterance
 from vivavoce.text.marks import make_line
 
 _SHORTEST_PAUSE_S = 0.18  # A stop consonant's closure can be nearly as long.
@@ -28,9 +28,8 @@ _MOST_HELD = 3
 class Meter:
     """One for each recording, since it learns each speaker's norm from their sentences in order."""
 
-    def __init__(self, recognizer: str) -> None:
+    def __init__(self) -> None:
         self._acoustic = StressModel.acoustic()
-        self._with_states = StressModel.load(recognizer)
         self._rises = Ridge(shipped("mapper")["rises"])
         self._norms: dict[str, Norm] = {}
 
@@ -53,20 +52,20 @@ class Meter:
         norm = self._norm(utterance).including(cues)
         self._norms[sentence.speaker] = norm
         delivery = _delivery(cues, norm)
-        states = utterance.states
+        byproducts = utterance.byproducts
         if all(word.profile for word in line.words):  # Word models know each word's neutral form.
             delivery = replace(delivery, pace=line.delivery.pace)
             words = [replace(w, emphasis=_emphasis(w.profile or Profile())) for w in line.words]
         else:
-            words = self._heard(line.words, cues, norm, states)
+            words = self._heard(line.words, cues, norm, byproducts)
         pauses = map(_pause_s, cues.gap_s.tolist())
         words = [replace(word, pause_s=pause) for word, pause in zip(words, pauses, strict=True)]
         parts = self._with_digits(words, clip, norm)
-        if states is not None:
-            states = states.repeat([len(part) for part in parts], axis=0)
         source = make_line((word for part in parts for word in part), line.language)
         sentence = replace(sentence, source=replace(source, delivery=delivery))
-        return replace(utterance, sentence=sentence, states=states)
+        # Digits may have become words, and nothing later reads the rows.
+        byproducts = replace(byproducts, states=None, timbre=None)
+        return replace(utterance, sentence=sentence, byproducts=byproducts)
 
     def _norm(self, utterance: Utterance) -> Norm:
         return self._norms.get(utterance.sentence.speaker, Norm())
@@ -75,11 +74,11 @@ class Meter:
         return utterance, Speaker(self._norm(utterance).pitch_hz)
 
     def _heard(
-        self, words: Sequence[Word], cues: AcousticCues, norm: Norm, states: Floats | None
+        self, words: Sequence[Word], cues: AcousticCues, norm: Norm, byproducts: Byproducts
     ) -> list[Word]:
         features = contrasts(cues, norm)
-        if self._with_states and states is not None:
-            emphases = self._with_states(inputs(features, cues, states))
+        if byproducts.states is not None and (model := StressModel.load(byproducts.encoder)):
+            emphases = model(inputs(features, cues, byproducts.states))
         else:
             emphases = self._acoustic(features)
         profiles = map(to_profile, self._rises(features))
@@ -94,7 +93,7 @@ class Meter:
         for word in words:
             digits = timed_digits(word, clip)
             if digits:
-                digits = self._heard(digits, measure_cues(clip, digits), norm, None)
+                digits = self._heard(digits, measure_cues(clip, digits), norm, Byproducts())
             parts.append(digits if len({digit.stressed for digit in digits}) == 2 else [word])
         return parts
 

@@ -59,5 +59,5 @@ def offered_voice(pipeline: Pipeline, name: str, tag: str) -> str:
 
 def advice(listeners: Mapping[str | None, Pipeline]) -> str | None:
     """A warning for each language that its pipeline translates poorly; the log is not on screen."""
-    warnings = (one.stages.translating.advice(tag) for tag, one in listeners.items() if tag)
+    warnings = (one.advice(tag) for tag, one in listeners.items() if tag)
     return " ".join(filter(None, warnings)) or None

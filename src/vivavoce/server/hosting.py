@@ -17,7 +17,7 @@ _GRACE_S = 1.0
 def rehearse(pipeline: Pipeline) -> None:
     """Load the models, and let it hear itself once: the first use of each part is slow."""
     pipeline.load()
-    if (to := pipeline.options.to) and pipeline.stages.listening.by_whisper:
+    if (to := pipeline.options.to) and len(pipeline.sources()) > 1:
         speech = pipeline.speak("1, 2, 3.", to)
         pipeline.replace(language=None, to=None).run((speech.samples, speech.rate))
 

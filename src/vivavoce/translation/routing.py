@@ -36,8 +36,8 @@ class _Leg:
 class Router:
     """One translator for every pair. Making it and `check` download nothing.
 
-    `named` is the user's translator, which must serve some leg of each route. `whisper` gives the
-    translator of speech into English, if the recogniser has one.
+    `named` is the user's translator, or gives one for any pair. It must serve some leg of each
+    route. `whisper` gives the translator of speech into English, if the recogniser has one.
     """
 
     name = "by route"  # `load` names a route's models.
@@ -47,14 +47,16 @@ class Router:
         store: Store,
         *,
         quality: str = "balanced",
-        named: str | None = None,
+        named: str | Callable[[], Translator] | None = None,
         whisper: Callable[[], Translator] | None = None,
         terms: Terms | None = None,
         device: str = "cpu",
     ) -> None:
         self._shelf, self._quality, self._whisper = ModelRegistry(store, device), quality, whisper
-        self._endpoint = Endpoint(named, terms) if named and is_endpoint(named) else None
-        self._model = named_model(named) if named and not self._endpoint else None
+        if isinstance(named, str) and is_endpoint(named):
+            named = Endpoint(named, terms).reached
+        self._any_pair = named if callable(named) else None
+        self._model = named_model(named) if named and isinstance(named, str) else None
         self._warn = cache(log.warning)  # once for each message
 
     def check(self, source: str | None, to: str, *, speech: bool) -> None:
@@ -87,7 +89,7 @@ class Router:
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
     ) -> list[Translation]:
         def kind(utterance: Utterance) -> tuple[str, bool]:
-            heard = utterance.clip is not None or utterance.english is not None
+            heard = utterance.clip is not None
             return utterance.sentence.source.language, heard
 
         results: list[Translation] = []
@@ -162,8 +164,8 @@ class Router:
         if source is not None:
             route = self._route(source, to, speech)
             return None if route and self._ignores_named(route) else route
-        if self._endpoint:
-            return [_Leg(to, self._endpoint.reached, named=True)]
+        if self._any_pair:
+            return [_Leg(to, self._any_pair, named=True)]
         if self._model:
             served = (
                 self._usable(code, to, speech) for code in dict.fromkeys(["en", *languages()])
@@ -191,8 +193,8 @@ class Router:
         return [first, second]
 
     def _leg(self, source: str, to: str, speech: bool) -> _Leg | None:
-        if self._endpoint:
-            return _Leg(to, self._endpoint.reached, named=True)
+        if self._any_pair:
+            return _Leg(to, self._any_pair, named=True)
         if self._model and find(self._shelf.pairs(self._model), source, to):
             return _Leg(to, partial(self._shelf.load, [self._model]), named=True)
         if speech and self._whisper and base(to) == "en":

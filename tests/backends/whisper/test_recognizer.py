@@ -139,7 +139,7 @@ def test_a_planted_alignment_is_recovered(seed):
 def test_a_size_without_stress_weights_hears_stress_through_another(monkeypatch):
     """Base plays the large size, which is too big to download here."""
     monkeypatch.setitem(choices("base")[0].details, "described_by", "whisper-small")
-    example = Path(__file__).parents[2] / "examples" / "concert.opus"
+    example = Path(__file__).parents[3] / "examples" / "concert.opus"
     document = Pipeline(recognizer="base").run(example)
     assert document.models["recognizer"] == "whisper-base"
     words = [word for sentence in document.sentences for word in sentence.source.words]

@@ -17,11 +17,11 @@ from vivavoce.backends.whisper.transcribe import (
     halves,
     inner_pauses,
 )
+from vivavoce.cache import Record, cached
 from vivavoce.document import Flag, Sentence, Word
-from vivavoce.memo import Record, remembered
 from vivavoce.options import Denoise
 from vivavoce.parallel import once, ordered_map
-from vivavoce.protocols import Clip, Memo, Utterance
+from vivavoce.protocols import NO_HINTS, Byproducts, Cache, Clip, RecognitionHints, Utterance
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line
 
@@ -31,7 +31,7 @@ _UNCLEAR = 0.5  # the confidence below which a person should listen
 @dataclass(frozen=True, eq=False)
 class _Window:
     clip: Clip
-    encoding: Callable[[], Encoding]  # Not made at all if its results are remembered.
+    encoding: Callable[[], Encoding]  # Not made at all if its results are cached.
     languages: dict[str, float]  # log probabilities
     no_speech: float
 
@@ -39,27 +39,36 @@ class _Window:
 @dataclass(frozen=True)
 class WhisperRecognizer:
     engine: Whisper
-    wants_english: Callable[[str], bool] = lambda language: False
     bias: Callable[[str], Bias | None] = lambda language: None
     beam: int = 1
-    memo: Memo | None = None
     denoise: Denoise = "auto"
-    describer: Whisper | None = None  # another, whose states are to describe the words
+    feature_model: Whisper | None = None  # another, whose states are to describe the words
+
+    open_vocabulary = True
 
     @property
     def name(self) -> str:
         return self.engine.name
 
-    def recognize(self, windows: Iterable[Clip], language: str | None) -> Iterator[Utterance]:
+    @property
+    def languages(self) -> list[str]:
+        spec = self.engine.spec
+        return list(map(base, spec.languages)) if spec.multilingual else ["en"]
+
+    def recognize(
+        self, windows: Iterable[Clip], language: str | None, hints: RecognitionHints = NO_HINTS
+    ) -> Iterator[Utterance]:
         """`language` may list several, as "it,en", to detect among just those."""
         tags = {base(tag): tag for tag in language.split(",")} if language else {}
-        opened = ordered_map(lambda clip: self._open(clip, tags), windows, ahead=3)
+        opened = ordered_map(lambda clip: self._open(clip, tags, hints.cache), windows, ahead=3)
         labelled = _with_languages(chain.from_iterable(opened))
         yield from ordered_map(
-            lambda pair: self._utterance(pair[0], tags.get(pair[1], pair[1])), labelled, 3 * SLOTS
+            lambda pair: self._utterance(pair[0], tags.get(pair[1], pair[1]), hints),
+            labelled,
+            3 * SLOTS,
         )
 
-    def _open(self, clip: Clip, among: Collection[str]) -> list[_Window]:
+    def _open(self, clip: Clip, among: Collection[str], cache: Cache | None) -> list[_Window]:
         """The clip as one window, or as several if its language changes at a pause."""
         encoding = once(lambda: self.engine.encode_to_decode(clip.samples))
         if len(among) == 1:
@@ -72,17 +81,22 @@ class WhisperRecognizer:
             return [_among(whole.languages, among), whole.no_speech, change], None
 
         key = (self.name, clip.samples, *among)
-        (languages, no_speech, change), _ = remembered(self.memo, key, identify)
+        (languages, no_speech, change), _ = cached(cache, "language", key, identify)
         if change:  # Whisper would translate or drop one of two languages in a window.
-            return [window for part in halves(clip, change) for window in self._open(part, among)]
+            return [w for part in halves(clip, change) for w in self._open(part, among, cache)]
         return [_Window(clip, encoding, languages, no_speech)]
 
-    def _utterance(self, window: _Window, language: str) -> Utterance:
-        clip, english = window.clip, self.wants_english(language)
+    def _utterance(self, window: _Window, language: str, hints: RecognitionHints) -> Utterance:
+        clip, english = window.clip, hints.wants_english(language)
 
         def work() -> Record:
             hearing = WindowTranscriber(
-                self.engine, language, self.beam, self.bias(language), self.denoise, self.describer
+                self.engine,
+                language,
+                self.beam,
+                self.bias(language),
+                self.denoise,
+                self.feature_model,
             )
             heard = hearing.hear(clip, window.encoding(), english)
             if heard is None:
@@ -91,15 +105,16 @@ class WhisperRecognizer:
             return [words, heard.confidence, heard.stuck, heard.english], heard.states
 
         key = (self.name, clip.samples, clip.start, language, english, self.beam, self.denoise)
-        facts, states = remembered(self.memo, key, work)
+        facts, states = cached(hints.cache, "words", key, work)
         if states is None:
             return Utterance(Sentence(make_line([], language)), clip)
         spelled, confidence, stuck, translation = facts
         words = [Word(text, start, end, joined=joined) for text, start, end, joined in spelled]
         flags = [Flag.UNCLEAR] * (confidence < _UNCLEAR) + [Flag.REPETITION] * stuck
         sentence = Sentence(make_line(words, language), confidence=confidence, flags=tuple(flags))
-        width = (self.describer or self.engine).spec.width
-        return Utterance(sentence, clip, states[:, :-width], translation, states[:, -width:])
+        encoder = self.feature_model or self.engine
+        states, timbre = np.hsplit(states, [-encoder.spec.width])
+        return Utterance(sentence, clip, Byproducts(encoder.name, states, timbre, translation))
 
 
 def _with_languages(windows: Iterable[_Window]) -> Iterator[tuple[_Window, str]]:

@@ -58,7 +58,7 @@ class WindowTranscriber:
     beam: int = 1
     bias: Bias | None = None
     denoise: Denoise = "off"
-    describer: Whisper | None = None
+    feature_model: Whisper | None = None
 
     def hear(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript | None:
         """None if the window holds only noise or song.
@@ -102,7 +102,7 @@ class WindowTranscriber:
         if self._is_drowned(clip, text):
             text = self._voted(clip, encoding, text)
         words = timed_words(text, vocabulary, clip, self.language, encoding)
-        if other := self.describer:
+        if other := self.feature_model:
             features = other.encoder.features(clip.samples)
             encoding = other.encoder.encode(features, other.spec.tapped_layers)
         timbre = word_states([encoding.early], words, clip.start)

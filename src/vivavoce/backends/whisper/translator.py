@@ -34,8 +34,8 @@ class WhisperTranslator:
     def _translate(self, utterance: Utterance) -> Translation:
         clip, language = utterance.clip, utterance.sentence.source.language
         assert clip
-        if utterance.english:
-            first = Translation(utterance.english)
+        if english := utterance.byproducts.english:
+            first = Translation(english)
         else:
             first = self._decode(clip, language, self.beam)
         if self.brief and len(first.text) > _CHARACTERS_PER_S * clip.duration:

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from vivavoce.document import Word
-from vivavoce.protocols import RATE, Clip, Floats, Utterance
+from vivavoce.protocols import RATE, Byproducts, Clip, Floats, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.punctuation import written_sentences
 from vivavoce.text.words import join_words, split_words
@@ -27,15 +27,15 @@ def cut(utterance: Utterance, places: Sequence[int]) -> list[Utterance]:
         return [utterance]
     words = utterance.sentence.source.words
     spans = list(pairwise([0, *places, len(words)]))
-    translations = _share_out(utterance.english, [words[first:after] for first, after in spans])
+    whole = utterance.byproducts
+    translations = _share_out(whole.english, [words[first:after] for first, after in spans])
     pieces = []
     for (first, after), english in zip(spans, translations, strict=True):
+        states, timbre = (r if r is None else r[first:after] for r in (whole.states, whole.timbre))
         piece = replace(
             utterance,
             clip=utterance.clip and _sound(utterance.clip, words, first, after),
-            states=None if utterance.states is None else utterance.states[first:after],
-            timbre=None if utterance.timbre is None else utterance.timbre[first:after],
-            english=english,
+            byproducts=Byproducts(whole.encoder, states, timbre, english),
         )
         opening = replace(words[first], joined=False)
         pieces.append(with_words(piece, [opening, *words[first + 1 : after]]))
@@ -53,12 +53,12 @@ def join(pieces: Sequence[Utterance]) -> Utterance:
         *(flag for sentence in sentences for flag in sentence.flags)
     )
     clips = [piece.clip for piece in pieces if piece.clip]
-    whole = Utterance(
-        sentence,
-        clip=_lay_out(clips) if clips else None,
-        states=_stacked([piece.states for piece in pieces]),
-        timbre=_stacked([piece.timbre for piece in pieces]),
+    byproducts = Byproducts(
+        pieces[0].byproducts.encoder,
+        _stacked([piece.byproducts.states for piece in pieces]),
+        _stacked([piece.byproducts.timbre for piece in pieces]),
     )
+    whole = Utterance(sentence, _lay_out(clips) if clips else None, byproducts)
     return with_words(whole, (word for sentence in sentences for word in sentence.source.words))
 
 

@@ -17,7 +17,15 @@ from vivavoce.packs.lexicon.phone_set import fold, spell
 from vivavoce.packs.lexicon.search import SILENCE, DecodedWord, Search, columns
 from vivavoce.packs.lexicon.storage import LEXICON, Entry, LexiconConfig, load_lexicon
 from vivavoce.parallel import ordered_map
-from vivavoce.protocols import Clip, Floats, Phones, Utterance
+from vivavoce.protocols import (
+    NO_HINTS,
+    Byproducts,
+    Clip,
+    Floats,
+    Phones,
+    RecognitionHints,
+    Utterance,
+)
 from vivavoce.text.marks import make_line
 
 NOVELTY = 0.1
@@ -39,9 +47,11 @@ def weights(entries: Iterable[Entry], ngram: int) -> dict[Phones, float]:
 
 class LexiconRecognizer:
     name = "pack lexicon"
+    open_vocabulary = False
 
     def __init__(self, part: Path, store: Store) -> None:
         self._settings = LexiconConfig.load(part)
+        self.languages = [self._settings.language]
         entries = sorted(load_lexicon(part).entries, key=lambda e: (e.checked, e.count))
         if not (counts := weights(entries, self._settings.ngram)):
             raise InputError(f"no pronunciation in {part.parent / LEXICON} is in IPA")
@@ -55,7 +65,9 @@ class LexiconRecognizer:
         # The translator soon asks about the same clips, which need not be encoded twice.
         self._recent: deque[tuple[Clip, Floats, list[DecodedWord]]] = deque(maxlen=32)
 
-    def recognize(self, windows: Iterable[Clip], language: str | None) -> Iterator[Utterance]:
+    def recognize(
+        self, windows: Iterable[Clip], language: str | None, hints: RecognitionHints = NO_HINTS
+    ) -> Iterator[Utterance]:
         tag = language.split(",")[0] if language else self._settings.language
         return ordered_map(lambda clip: self._utterance(clip, tag), windows, ahead=2)
 
@@ -83,7 +95,7 @@ class LexiconRecognizer:
         confidence = _confidence(hidden, heard)
         flags = (Flag.UNCLEAR,) * (confidence < _UNCLEAR)
         sentence = Sentence(line, confidence=confidence, flags=flags)
-        return Utterance(sentence, clip, stress_states([states], words, clip))
+        return Utterance(sentence, clip, Byproducts(WHISPER, stress_states([states], words, clip)))
 
     def _word(self, word: DecodedWord, clip: Clip) -> Word:
         text = self._spellings.get(word.phones) or spell(word.phones, self._settings.rules)

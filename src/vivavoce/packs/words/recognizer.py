@@ -17,7 +17,7 @@ from vivavoce.packs.words.acoustic.word_models import HOP_S, SILENCE
 from vivavoce.packs.words.front_end import Spectrum
 from vivavoce.packs.words.search import WordPath, WordSearch
 from vivavoce.packs.words.storage import read_models
-from vivavoce.protocols import Clip, Floats, Utterance
+from vivavoce.protocols import NO_HINTS, Clip, Floats, RecognitionHints, Utterance
 from vivavoce.text.marks import make_line
 
 Adaptation = Literal["none", "cmllr", "mllr"]
@@ -39,6 +39,7 @@ def models_name(multi_style: bool, denoise: bool) -> str:
 
 class WordRecognizer:
     name = "pack"
+    open_vocabulary = False
 
     def __init__(
         self,
@@ -52,6 +53,7 @@ class WordRecognizer:
         self._adaptation = adaptation
         with read_models(folder) as (vocabulary, arrays):
             self.language, self.words = vocabulary.language, vocabulary.words
+            self.languages = [self.language]
             name = models_name("noisy.stay" in arrays and not baseline, denoise)
             self._norms = Norms.of(arrays, name)
             models = self._norms.models
@@ -60,7 +62,10 @@ class WordRecognizer:
             self._adapter = Adapter(models.mixtures)
 
     def recognize(
-        self, windows: Iterable[Clip], language: str | None = None
+        self,
+        windows: Iterable[Clip],
+        language: str | None = None,
+        hints: RecognitionHints = NO_HINTS,
     ) -> Iterator[Utterance]:
         for clips in _groups(clip for clip in windows if clip.duration >= _SHORTEST_S):
             spectra = [Spectrum.of(clip.samples) for clip in clips]

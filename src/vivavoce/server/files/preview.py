@@ -3,9 +3,7 @@
 from dataclasses import replace
 from itertools import zip_longest
 
-from vivavoce.document import Document, Sentence, Speaker
-from vivavoce.dub.timeline import Timeline
-from vivavoce.jobs.edits import revise
+from vivavoce.document import Document, Sentence
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import Speech
 from vivavoce.server.refusals import not_found
@@ -22,14 +20,11 @@ def numbered(document: Document, id: int) -> tuple[Sentence, Sentence | None]:
 def preview(document: Document, id: int, pipeline: Pipeline) -> Speech:
     """With its edits followed through, and hurried as its place in the dub would have it."""
     sentence, following = numbered(document, id)
-    [sentence] = revise(replace(document, sentences=(sentence,)), pipeline, {}).sentences
-    if not (sentence.target and sentence.target.words):
+    [sentence] = pipeline.revise(replace(document, sentences=(sentence,)), {}).sentences
+    # The next sentence is not spoken, but its start ends this one's slot.
+    after = [replace(following, target=None)] if following else []
+    excerpt = replace(document, sentences=(sentence.unplaced(), *after))
+    (_, speech), *_ = pipeline.dub(excerpt)
+    if speech is None:
         raise not_found(f"sentence {id} has no translation to say")
-    speaker = document.speakers.get(sentence.speaker, Speaker())
-    taken = [other.voice for other in document.speakers.values() if other.voice]
-    voice = pipeline.voice(sentence.target.language, speaker, taken)
-    timeline = Timeline(pipeline.options.timing, end=document.media.duration)
-    until = following.source.start if following else None
-    line = timeline.place([pipeline.restyle(sentence)], voice, until).target
-    assert line
-    return voice.speak(line, speaker.pitch_hz)
+    return speech

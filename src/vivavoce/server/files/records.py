@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from vivavoce.document import Document, Line, Sentence, Speaker
 from vivavoce.errors import InputError
-from vivavoce.jobs.edits import revised
 from vivavoce.options import Background, Prosody, Subtitles, Timing
 from vivavoce.pipeline import Pipeline
+from vivavoce.text.edits import revised
 from vivavoce.text.marks import make_line
 
 FILES = "files"

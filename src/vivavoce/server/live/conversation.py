@@ -13,7 +13,7 @@ from vivavoce.audio.decode import resample
 from vivavoce.document import Flag, Line, Sentence
 from vivavoce.errors import CancelledError
 from vivavoce.formats.document import to_data
-from vivavoce.pipeline import Company, Source
+from vivavoce.pipeline import SessionState, Source, Turn
 from vivavoce.protocols import RATE, Clip, Floats, Utterance
 from vivavoce.server.limits import Limits
 from vivavoce.server.live.echo import Echo
@@ -46,7 +46,7 @@ class _Draft:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Turn:
+class _QueuedTurn:
     language: str | None  # if it is known
     said: Clip | Sentence
     draft: _Draft | None = None
@@ -61,8 +61,8 @@ class Conversation:
         self._send, self._traffic, self._limits = send, traffic, limits
         self._turns, self._echo = Turns(), Echo()
         # By recogniser, since each describes voices in its own way.
-        self._companies: defaultdict[str | None, Company] = defaultdict(Company)
-        self._waiting: list[_Turn] = []  # the first is being interpreted
+        self._sessions: defaultdict[str | None, SessionState] = defaultdict(SessionState)
+        self._waiting: list[_QueuedTurn] = []  # the first is being interpreted
         self._arrived = asyncio.Semaphore(0)
         self._drafts: list[_Draft] = []  # the latest, and any that are still running
         self._speaking = False
@@ -90,7 +90,7 @@ class Conversation:
 
     async def type(self, line: Line) -> None:
         await self._announce("started")
-        await self._admit(_Turn(line.language, Sentence(line)))
+        await self._admit(_QueuedTurn(line.language, Sentence(line)))
 
     async def cancel(self) -> None:
         """Drop the open turn, and all that has not been spoken."""
@@ -131,9 +131,9 @@ class Conversation:
                 await self._announce("started")
             self._speaking = False
             draft = next((draft for draft in self._drafts if draft.is_of(clip)), None)
-            await self._admit(_Turn(self._language, clip, draft))
+            await self._admit(_QueuedTurn(self._language, clip, draft))
 
-    async def _admit(self, turn: _Turn) -> None:
+    async def _admit(self, turn: _QueuedTurn) -> None:
         await self._announce("ended")
         backlog_s = sum(t.said.duration for t in self._waiting if isinstance(t.said, Clip))
         if backlog_s < self._limits.backlog_s and len(self._waiting) < _MOST_TURNS:
@@ -189,9 +189,9 @@ class Conversation:
     def _recognize(self, clip: Clip, language: str | None, whole: bool) -> list[Utterance]:
         if self._echo.explains(clip.samples):
             return []
-        return self._sides.recognize(clip, language, whole=whole)
+        return list(self._sides.recognize(clip, language, whole=whole).windows)
 
-    async def _interpret(self, turn: _Turn) -> None:
+    async def _interpret(self, turn: _QueuedTurn) -> None:
         if turn.cancel.is_set():
             return
         if isinstance(turn.said, Sentence):
@@ -202,12 +202,12 @@ class Conversation:
         if not worded and any(Flag.UNCLEAR in utterance.sentence.flags for utterance in heard):
             raise RefusalError(400, "unclear", "that was not understood; say it again, or type it")
         for language, part in groupby(worded, lambda u: u.sentence.source.language):
-            await self._say(list(part), language, turn.cancel)
+            await self._say(Turn(tuple(part)), language, turn.cancel)
 
     async def _say(self, source: Source, language: str | None, cancel: threading.Event) -> None:
         pipeline = self._sides.interpreter(language)
-        company = self._companies[pipeline.options.recognizer]
-        run = await asyncio.to_thread(pipeline.start, source, company=company, cancel=cancel)
+        session = self._sessions[pipeline.options.recognizer]
+        run = await asyncio.to_thread(pipeline.start, source, session=session, cancel=cancel)
         while result := await asyncio.to_thread(next, run, None):
             sentence, speech = result
             self._sentences += 1

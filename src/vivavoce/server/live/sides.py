@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from vivavoce.errors import OptionError, UnsupportedError
-from vivavoce.pipeline import Pipeline
-from vivavoce.protocols import Clip, Utterance
+from vivavoce.pipeline import Pipeline, Turn
+from vivavoce.protocols import Clip
 from vivavoce.server.facts import advice
 from vivavoce.server.refusals import RefusalError
 from vivavoce.text.languages import base, languages, normalize
@@ -20,7 +20,7 @@ class Sides:
         targets, pipeline = _targets(pipeline, query), pipeline.replace(timing="natural")
         self.languages = list(filter(None, dict.fromkeys([*targets, *targets.values()])))
         self._directions = {
-            source: _hearing(pipeline, source).replace(language=source, to=to)
+            source: pipeline.hearing(source).replace(language=source, to=to)
             for source, to in targets.items()
         }
         first, *others = self._directions.values()
@@ -51,26 +51,26 @@ class Sides:
             return direction
         return next(iter(self._directions.values())).replace(language=language)
 
-    def recognize(self, clip: Clip, language: str | None, *, whole: bool) -> list[Utterance]:
+    def recognize(self, clip: Clip, language: str | None, *, whole: bool) -> Turn:
         """A turn in this language, or in either if None. Only a whole one will be translated."""
         if language or len(self._directions) == 1:
             listener = self.interpreter(language)
             return (listener if whole else listener.replace(to=None)).recognize(clip)
-        by_whisper = {tag: d for tag, d in self._directions.items() if _by_whisper(d)}
+        multilingual = {tag: d for tag, d in self._directions.items() if len(d.sources()) > 1}
         both = set(map(base, self.languages)) <= set(languages())
         # Whisper's English comes with the transcript, and serves on the way to any language.
         heard = (
-            next(iter(by_whisper.values()))
+            next(iter(multilingual.values()))
             .replace(
                 language=",".join(self.languages) if both else None, to="en" if whole else None
             )
             .recognize(clip)
         )
-        if len(by_whisper) == 2:
+        if len(multilingual) == 2:
             return heard
         # A pack's recogniser cannot tell languages apart, so it gets what is not the other side's.
-        [other], [own] = by_whisper, self._directions.keys() - by_whisper
-        found = {u.sentence.source.language for u in heard if u.sentence.source.words}
+        [other], [own] = multilingual, self._directions.keys() - multilingual
+        found = {u.sentence.source.language for u in heard.windows if u.sentence.source.words}
         if found == {other}:
             return heard
         return self.recognize(clip, other if base(other or "") in found else own, whole=whole)
@@ -93,15 +93,3 @@ def _targets(pipeline: Pipeline, query: Mapping[str, str]) -> Targets:
     if any(base(source or "") == base(to) for source, to in targets.items()):
         raise OptionError("choose two different languages")
     return targets
-
-
-def _hearing(pipeline: Pipeline, language: str | None) -> Pipeline:
-    """A pack's recogniser hears one language. Whisper hears the other side, and the pack stays."""
-    code = base(language or "")
-    if code in map(base, pipeline.sources()) or code not in languages():
-        return pipeline
-    return pipeline.replace(recognizer=pipeline.replace(recognizer=None).stages.whisper().name)
-
-
-def _by_whisper(pipeline: Pipeline) -> bool:
-    return pipeline.stages.listening.by_whisper

@@ -98,8 +98,8 @@ class PhrasebookTranslator:
                 return answer
             # Only the source's sentences are approved: translate the one that was meant.
             words = rewritten(line.words, 0, len(plain_text(line)), answer.text, line.language)
-            meant = replace(utterance.sentence, source=make_line(words, line.language))
-            [free] = self._translator.translate([replace(utterance, sentence=meant)], to, context)
+            meant = utterance.with_source(make_line(words, line.language))
+            [free] = self._translator.translate([meant], to, context)
             return replace(free, confidence=free.confidence * answer.confidence)
         if not wanted:
             return _DECLINED

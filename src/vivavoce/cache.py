@@ -1,4 +1,4 @@
-"""Keeps costly results under a hash of all that went into them, so that a job can resume."""
+"""Keeps costly results under a hash of their inputs, so that a job can resume or be edited."""
 
 import hashlib
 import io
@@ -7,21 +7,28 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from vivavoce.protocols import Floats, Memo
+from vivavoce.protocols import Cache
 
-Record = tuple[Any, Floats | None]
+Record = tuple[Any, NDArray[Any] | None]
 """What JSON can hold, and an array that goes with it."""
 
+SPEECH = "speech"
+"""The kind of result that outlasts its job."""
 
-def remembered(memo: Memo | None, inputs: tuple[object, ...], work: Callable[[], Record]) -> Record:
+
+def cached(
+    cache: Cache | None, kind: str, inputs: tuple[object, ...], work: Callable[[], Record]
+) -> Record:
     """The result of `work`. Inputs other than arrays must be told apart by their `repr`."""
-    if memo is None:
+    if cache is None:
         return work()
     digest = hashlib.sha256()
     for item in inputs:
         digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
-    if kept := memo.get(digest.hexdigest()):
+    key = f"{digest.hexdigest()[:32]}.{kind}"
+    if kept := cache.get(key):
         facts, _, array = kept.partition(b"\n")
         return json.loads(facts), np.load(io.BytesIO(array)) if array else None
     facts, values = work()
@@ -29,5 +36,10 @@ def remembered(memo: Memo | None, inputs: tuple[object, ...], work: Callable[[],
     buffer.write(json.dumps(facts).encode() + b"\n")
     if values is not None:
         np.save(buffer, values)
-    memo.put(digest.hexdigest(), buffer.getvalue())
+    cache.put(key, buffer.getvalue())
     return facts, values
+
+
+class MemoryCache(dict[str, bytes]):
+    def put(self, key: str, value: bytes) -> None:
+        self[key] = value

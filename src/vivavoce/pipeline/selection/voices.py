@@ -1,13 +1,14 @@
-"""Who speaks: the voice that the user named, else the pack's, else the catalogue's best fit."""
+"""The voice: the one that the user named, else the pack's, else the catalogue's best fit."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from vivavoce.assembly.kit import Kit
+from vivavoce import plugins
 from vivavoce.document import Line, Speaker
 from vivavoce.dub.casting import Voices
 from vivavoce.parallel import once
+from vivavoce.pipeline.selection.resources import Resources
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.languages import base
 
@@ -15,51 +16,60 @@ if TYPE_CHECKING:
     from vivavoce.packs.words.voice import WordVoice
 
 
-class Speaking:
-    def __init__(self, kit: Kit) -> None:
-        self._kit = kit
+class VoiceSelection:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
 
     def check(self, language: str) -> None:
-        if not self._own(language, self._kit.options.voice):
-            self._voices.check(language, self._kit.options.voice)
+        if self._from_catalogue(language):
+            self._voices.check(language, self._resources.options.voice)
 
     def fetch(self, language: str) -> None:
-        if not self._own(language, self._kit.options.voice):
-            self._voices.fetch(language, self._kit.options.voice)
+        if self._from_catalogue(language):
+            self._voices.fetch(language, self._resources.options.voice)
 
     def names(self, language: str) -> list[str]:
         own = self._own(language, None)
         return [*([own.name] if own else []), *self._voices.names(language)]
 
-    def voice(self, language: str, speaker: Speaker, taken: Sequence[str] = ()) -> Voice:
-        name = speaker.voice or self._kit.options.voice
+    def cast(self, language: str, speaker: Speaker, taken: Sequence[str] = ()) -> Voice:
+        name = speaker.voice or self._resources.options.voice
+        if factory := plugins.find("voices", name):
+            voice: Voice = self._resources.shared(factory, language)
+            return voice
         if own := self._own(language, name):
             other = once(lambda: self._voices.cast(language, Speaker(speaker.pitch_hz)))
-            return _Understudied(own, other)
+            return _VoiceWithFallback(own, other)
         return self._voices.cast(language, Speaker(speaker.pitch_hz, name), taken)
+
+    def _from_catalogue(self, language: str) -> bool:
+        name = self._resources.options.voice
+        return not (plugins.find("voices", name) or self._own(language, name))
 
     @property
     def _voices(self) -> Voices:
-        return self._kit.made(Voices, self._kit.store, self._kit.options.quality)
+        return self._resources.shared(
+            Voices, self._resources.store, self._resources.options.quality
+        )
 
     def _own(self, language: str, name: str | None) -> "WordVoice | None":
         """The pack's voice, if it speaks the language and no other is asked for."""
-        spoken = self._kit.fact("voice", "language")
+        spoken = self._resources.fact("voice", "language")
         if not spoken or base(spoken) != base(language):
             return None
         from vivavoce.packs.words.voice import PREFIX, WordVoice
 
         if name and not name.startswith(PREFIX):  # A document may name it as it was once trained.
             return None
-        return self._kit.made(WordVoice, self._kit.part("voice"))
+        return self._resources.shared(WordVoice, self._resources.part("voice"))
 
 
 @dataclass(frozen=True)
-class _Understudied:
+class _VoiceWithFallback:
     """A pack's voice, and a general one for the lines that have words which it never learned."""
 
     own: "WordVoice"
-    understudy: Callable[[], Voice]
+    fallback: Callable[[], Voice]
 
     @property
     def name(self) -> str:
@@ -72,4 +82,4 @@ class _Understudied:
         return self._for(line).speak(line, pitch_hz)
 
     def _for(self, line: Line) -> Voice:
-        return self.understudy() if self.own.unknown(line) else self.own
+        return self.fallback() if self.own.unknown(line) else self.own

@@ -1,4 +1,4 @@
-"""What every stage is built from: the options, the pack, the glossary, and models loaded once."""
+"""What every backend is built from: the options, the pack, the glossary, and models loaded once."""
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -18,24 +18,26 @@ T = TypeVar("T")
 Loaded = dict[Hashable, Callable[[], Any]]
 
 
-class Kit:
-    """Kits that share `loaded` share their models."""
+class Resources:
+    """Those that have the same `loaded` share their models."""
 
     def __init__(self, options: Options, store: Store, loaded: Loaded) -> None:
         self.options, self.store, self.loaded = options, store, loaded
-        self._pack = self.made(Pack.open, options.pack) if options.pack else None
-        glossary = self.made(read_glossary, options.glossary) if options.glossary else None
+        self._pack = self.shared(Pack.open, options.pack) if options.pack else None
+        glossary = self.shared(read_glossary, options.glossary) if options.glossary else None
         self.glossary = glossary
-        self.terms = self.kept(options.glossary, lambda: Terms(glossary)) if glossary else None
+        self.terms = self.shared_as(options.glossary, lambda: Terms(glossary)) if glossary else None
         self.beam = 3 if options.quality == "best" else 1
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
-        kept: T = self.loaded.setdefault(key, once(make))()
-        return kept
+    def shared_as(self, key: Hashable, make: Callable[[], T]) -> T:
+        value: T = self.loaded.setdefault(key, once(make))()
+        return value
 
-    def made(self, make: Callable[..., T], *arguments: Hashable, **keywords: Hashable) -> T:
+    def shared(self, make: Callable[..., T], *arguments: Hashable, **keywords: Hashable) -> T:
         """`make` with these arguments, called only the first time."""
-        return self.kept((make, arguments, *keywords.items()), lambda: make(*arguments, **keywords))
+        return self.shared_as(
+            (make, arguments, *keywords.items()), lambda: make(*arguments, **keywords)
+        )
 
     def part(self, name: str) -> Path | None:
         return self._pack.part(name) if self._pack else None
@@ -47,5 +49,5 @@ class Kit:
     def whisper(self, size: str | None = None) -> engine.Whisper:
         choices = tuple(engine.choices(size or self.options.recognizer, self.options.quality))
         device = chosen_device(self.options.device)
-        name, folder = self.made(engine.prepare, choices, self.store, device)
-        return self.made(engine.Whisper, name, folder, device)
+        name, folder = self.shared(engine.prepare, choices, self.store, device)
+        return self.shared(engine.Whisper, name, folder, device)

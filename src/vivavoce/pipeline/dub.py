@@ -1,0 +1,109 @@
+"""Step 3: each translation gets a voice and a place in time, and is spoken."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vivavoce.cache import SPEECH, Record, cached
+from vivavoce.document import Sentence, Speaker
+from vivavoce.dub.timeline import Timeline, timed
+from vivavoce.errors import InputError, OptionError
+from vivavoce.formats.document import to_data
+from vivavoce.models.runtime import usable_cores
+from vivavoce.parallel import ordered_map
+from vivavoce.pipeline.context import RunContext
+from vivavoce.pipeline.translate import Candidates
+from vivavoce.protocols import Speech, Voice
+from vivavoce.text.same_language import copied, is_copy
+
+_FULL_SCALE = np.float32(32_767)
+
+
+class Result(NamedTuple):
+    """A finished sentence. Its speech, if any, begins at the target's start."""
+
+    sentence: Sentence
+    speech: Speech | None = None
+
+
+def dub(sentences: Iterable[Candidates], context: RunContext) -> Iterator[Result]:
+    """Times are settled in order, which is cheap; the costly speaking runs on every core."""
+
+    def work(job: tuple[Sentence, Voice | None]) -> Result:
+        context.check_cancelled()
+        sentence, voice = job
+        return _spoken(sentence, voice, context) if voice else Result(sentence)
+
+    return ordered_map(work, _placed(sentences, context), min(usable_cores(), 8) + 1)
+
+
+def _placed(
+    sentences: Iterable[Candidates], context: RunContext
+) -> Iterator[tuple[Sentence, Voice | None]]:
+    """Each sentence with its times in the dub, and its voice if it is to be spoken.
+
+    A target that has times already is from an earlier dub, and keeps them if it can.
+    """
+    options, media = context.options, context.media
+    end = min(filter(None, [options.end, media.duration if media else None]), default=None)
+    timeline = Timeline(options.timing, options.start, end)
+    pairs: Iterable[tuple[Candidates, Candidates]] = pairwise(chain(sentences, [()]))
+    if options.timing != "synced":  # It need not wait to see when the next sentence starts.
+        pairs = ((candidates, ()) for candidates in sentences)
+    for candidates, following in pairs:
+        sentence, target = candidates[0], candidates[0].target
+        until = following[0].source.start if following else None
+        if not (target and target.words):
+            yield timeline.skip(sentence), None
+        elif is_copy(sentence) and media and sentence.source.start is not None:
+            yield timeline.keep(copied(sentence), until), None
+        elif target.start is not None:
+            yield timeline.hold(sentence, until), _cast(sentence.speaker, target.language, context)
+        else:
+            if until and (held := following[0].target) and held.start is not None:
+                until = min(until, held.start + (options.start or 0))  # it may have started early
+            voice = _cast(sentence.speaker, target.language, context)
+            yield timeline.place(candidates, voice, until), voice
+
+
+def _cast(name: str, language: str, context: RunContext) -> Voice:
+    """The speaker's voice: chosen once, and unlike the others' if it can be."""
+    session = context.session
+    if (name, language) not in session.voices:
+        speaker = session.speakers.setdefault(name, Speaker())
+        taken = {other: one.voice for other, one in session.speakers.items() if one.voice}
+        taken |= {other: voice.name for (other, _), voice in session.voices.items()}
+        try:
+            voice = context.backends.voices.cast(language, speaker, list(taken.values()))
+        except OptionError as error:
+            if not speaker.voice:
+                raise
+            raise InputError(f"speakers.{name}.voice: {error}") from error
+        session.voices[name, language] = voice
+    return session.voices[name, language]
+
+
+def _spoken(sentence: Sentence, voice: Voice, context: RunContext) -> Result:
+    line = sentence.unplaced().target
+    assert line
+    pitch_hz = context.session.speakers[sentence.speaker].pitch_hz
+
+    def synthesize() -> Record:
+        context.synthesized.add(sentence.id)
+        speech = voice.speak(line, pitch_hz)
+        said = speech.line
+        times = [[word.start, word.end] for word in said.words]
+        pcm = np.rint(speech.samples.clip(-1, 1) * _FULL_SCALE).astype(np.int16)
+        return [speech.rate, said.start, said.end, times], pcm
+
+    # Rounded as in a document, so that a sentence which is read back finds its speech.
+    key = (voice.name, to_data(pitch_hz), to_data(line))
+    (rate, start, end, times), pcm = cached(context.cache, SPEECH, key, synthesize)
+    assert pcm is not None
+    words = (replace(w, start=a, end=b) for w, (a, b) in zip(line.words, times, strict=True))
+    said = replace(line, start=start, end=end, words=tuple(words))
+    speech = Speech(np.divide(pcm, _FULL_SCALE, dtype=np.float32), rate, said)
+    return Result(timed(sentence, speech), speech)
