@@ -1,6 +1,6 @@
-"""Edits to a published ONNX graph: cutting parts out of it, and making convolutions cheaper."""
+"""Edits to a published ONNX graph: cutting parts out of it, and quantising its convolutions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,11 +35,25 @@ class Subgraph:
     def find(self, kind: str) -> list[NodeProto]:
         return [node for node in self.nodes if node.op_type == kind]
 
-    def maker(self, value: str) -> NodeProto:
-        return next(node for node in self.nodes if value in node.output)
+    def producer(self, value: str) -> NodeProto:
+        return self._first(value, lambda node: node.output)
 
-    def user(self, value: str) -> NodeProto:
-        return next(node for node in self.nodes if value in node.input)
+    def consumer(self, value: str) -> NodeProto:
+        return self._first(value, lambda node: node.input)
+
+    def _first(self, value: str, side: Callable[[NodeProto], Container[str]]) -> NodeProto:
+        for node in self.nodes:
+            if value in side(node):
+                return node
+        raise LookupError(f"the graph has no value {value}")
+
+    def downstream(self, value: str) -> set[str]:
+        """The values that are computed from this one."""
+        found = {value}
+        for node in self.nodes:
+            if not found.isdisjoint(node.input):
+                found.update(filter(None, node.output))
+        return found
 
     def cut(self, inputs: Mapping[str, str], outputs: Mapping[str, str]) -> Self:
         """A part with these float values, by new name, and whichever old inputs it still needs."""
@@ -75,20 +89,28 @@ class Subgraph:
         options.log_severity_level = 3
         ort.InferenceSession(self.serialize(), options, providers=["CPUExecutionProvider"])
 
-    def to_images(self) -> None:
-        """Run a stack of 1-D convolutions on [1, channels, 1, time], for the fast 2-D kernels."""
-        self._replace("Conv", self._conv_2d)
-        self._replace("ConvTranspose", self._upsample_2d)
+    def to_images(self, rewrite: bool = True) -> None:
+        """Run a stack of 1-D convolutions on [1, channels, 1, time].
+
+        With `rewrite` they become 2-D ones, whose kernels are faster. Without, they stay as is.
+        """
+        self._replace("Conv", self._conv_2d if rewrite else self._squeezed)
+        self._replace("ConvTranspose", self._upsample_2d if rewrite else self._squeezed)
         shape: list[int | str] = [1, "channels", 1, "time"]
         self.inputs = [helper.make_tensor_value_info(self.inputs[0].name, TensorProto.FLOAT, shape)]
 
     def to_int8(self, feeds: Mapping[str, Array]) -> None:
-        """Run the convolutions on bytes, with ranges that fit what they compute from `feeds`."""
+        """Quantise the convolutions to int8, with ranges calibrated on `feeds`."""
         values = list({v: 0 for node in self.find("Conv") for v in (node.input[0], node.output[0])})
         probe = self._build(self.nodes, self.inputs, [*map(_float, values)])
         results = open_session(probe.SerializeToString(), optimize=False).run(None, feeds)
         ranges = {value: _Range(result) for value, result in zip(values, results, strict=True)}
         self._replace("Conv", lambda node: self._conv_int8(node, ranges))
+
+    def _squeezed(self, node: NodeProto) -> str:
+        x = self._op("Reshape", node.input[0], [0, 0, -1])
+        y = self._op(node.op_type, x, *node.input[1:], **attributes(node))
+        return self._op("Reshape", y, [0, 0, 1, -1])
 
     def _conv_2d(self, node: NodeProto) -> str:
         settings = attributes(node)
@@ -151,7 +173,7 @@ class Subgraph:
 
     def array(self, name: str) -> Array:
         while name not in self._constants:  # Exporters share equal constants through Identity.
-            name = self.maker(name).input[0]
+            name = self.producer(name).input[0]
         return numpy_helper.to_array(self._constants[name])
 
     def _build(self, nodes: list[NodeProto], inputs: list[Any], outputs: list[Any]) -> Any:
@@ -169,7 +191,7 @@ def attributes(node: NodeProto) -> dict[str, Any]:
 
 
 class _Range:
-    """How a value is put on 256 levels.
+    """The quantisation range of an activation.
 
     Its channels differ widely in size. Dividing each by the square root of its peak leaves half
     of that spread to the data and moves half into the weights, so neither loses its quiet ones.

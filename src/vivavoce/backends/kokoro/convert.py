@@ -1,49 +1,92 @@
-"""Cuts Kokoro into parts, between which durations and pitch can be set."""
+"""Cuts Kokoro into parts, between which durations and pitch can be set, and checks the result.
+
+The parts are found from the graph's structure. Only the fast vocoder's weights are found by name;
+if an export names them otherwise, the published vocoder runs in its place.
+"""
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
 
+from vivavoce.backends.kokoro.engine import STYLES, Kokoro, KokoroNetwork
 from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, STRIDES
+from vivavoce.backends.synthesis.engine import SynthesisPlan
+from vivavoce.backends.synthesis.parity import choose_form
 from vivavoce.models.graph_editing import Subgraph
+from vivavoce.models.runtime import open_session
 from vivavoce.protocols import Floats
+from vivavoce.text.pronunciation.phonemes import pronounce, symbols_of
+from vivavoce.text.words import split_words
 
 _VOCODER, _WEIGHTS = "/decoder/decoder/generator", "decoder.decoder.generator"
+_PROBE = "Yes, we will."
+_PROBE_STYLE = Path(__file__).with_name("probe_style.npy")
+"""Row 15 of Kokoro's voice af_heart. With a made-up style, rounding alone changes the sound."""
 
 
 def convert(source: Path, folder: Path) -> None:
-    whole = Subgraph.load(source / "onnx" / "model.onnx")
-    tokens = {
-        "frames": "/encoder/predictor/ReduceSum_output_0",
-        "for_prosody": "/encoder/Transpose_output_0",
-        "for_sound": "/encoder/text_encoder/Transpose_2_output_0",
-    }
-    curves = {"hz": "/encoder/F0_proj/Conv_output_0", "energy": "/encoder/N_proj/Conv_output_0"}
-    for_vocoder = {
-        "features": "/decoder/decoder/decode.3/Div_4_output_0",
-        "source": f"{_VOCODER}/Concat_3_output_0",
-        "timbre": "/decoder/Slice_output_0",
-    }
+    graph = source / "onnx" / "model.onnx"
+    ids = json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"]
+    (folder / "ids.json").write_text(json.dumps(ids), encoding="utf-8")
+    probe, styles = split_words(_PROBE, "en"), np.broadcast_to(np.load(_PROBE_STYLE), STYLES)
+    tokens = [0, *(ids[symbol] for symbol in symbols_of(pronounce(probe, "en-us"))), 0]
+    feeds = {"input_ids": np.array([tokens]), "style": styles[:1], "speed": np.ones(1, np.float32)}
+    published = open_session(graph, optimize=False).run(None, feeds)[0].ravel()
+    whole = Subgraph.load(graph)
+
+    def build(fast: bool) -> SynthesisPlan:
+        _write(whole, folder, fast)
+        return Kokoro(KokoroNetwork(folder), styles, "en-US", pitch_hz=1).read(probe)
+
+    forms = {"fast": partial(build, True), "plain": partial(build, False)}
+    choose_form("kokoro", forms, published, Kokoro.rate)
+
+
+def _write(whole: Subgraph, folder: Path, fast: bool) -> None:
+    vocoder = folder / "vocoder.safetensors"
+    if fast:
+        save_file({name: np.ascontiguousarray(w) for name, w in _vocoder_weights(whole)}, vocoder)
+        outputs = {
+            "features": whole.producer(f"{_VOCODER}/LeakyRelu_output_0").input[0],
+            "source": whole.producer(f"{_VOCODER}/noise_convs.0/Conv_output_0").input[0],
+            "timbre": whole.producer(f"{_VOCODER}/noise_res.0/adain1.0/fc/Gemm_output_0").input[0],
+        }
+    else:
+        vocoder.unlink(missing_ok=True)
+        outputs = {"sound": whole.outputs[0].name}
+
+    frames = whole.consumer(whole.find("Sigmoid")[0].output[0]).output[0]
+    timed, styled = whole.downstream(frames), whole.downstream("style")
+    # Two products repeat each token for its frames. Only the one for prosody depends on the voice.
+    repeats = (n for n in whole.find("MatMul") if n.input[1] in timed and n.input[0] not in timed)
+    sound, prosody = sorted(repeats, key=lambda node: node.input[0] in styled)
+    # Two convolutions give one value a frame. Only the pitch reaches the oscillator's phase.
+    phase = whole.find("CumSum")[-1].output[0]
+    heads = (
+        n.output[0] for n in whole.find("Conv") if whole.array(n.input[1]).shape[::2] == (1, 1)
+    )
+    energy, hz = sorted(heads, key=lambda head: phase in whole.downstream(head))
+
+    tokens = {"frames": frames, "for_prosody": prosody.input[0], "for_sound": sound.input[0]}
+    curves = {"hz": hz, "energy": energy}
     parts = {
         "encoder": whole.cut({}, tokens),
-        "prosody": whole.cut({"x": "/encoder/MatMul_output_0"}, curves),
-        "decoder": whole.cut({"x": "/encoder/MatMul_1_output_0", **curves}, for_vocoder),
+        "prosody": whole.cut({"x": prosody.output[0]}, curves),
+        "decoder": whole.cut({"x": sound.output[0], **curves}, outputs),
     }
     for name, part in parts.items():
         part.save_optimized(folder / f"{name}.onnx")
-    weights = {name: np.ascontiguousarray(weight) for name, weight in _vocoder_weights(whole)}
-    save_file(weights, folder / "vocoder.safetensors")
-    tokenizer = json.loads((source / "tokenizer.json").read_text(encoding="utf-8"))
-    (folder / "ids.json").write_text(json.dumps(tokenizer["model"]["vocab"]), encoding="utf-8")
 
 
 def _vocoder_weights(whole: Subgraph) -> Iterator[tuple[str, Floats]]:
     def operands(value: str) -> list[Floats]:
-        return [whole.array(name) for name in whole.maker(f"{_VOCODER}/{value}_output_0").input[1:]]
+        node = whole.producer(f"{_VOCODER}/{value}_output_0")
+        return [whole.array(name) for name in node.input[1:]]
 
     stages = range(len(STRIDES))
     for name in ["conv_post", *(f"noise_convs.{stage}" for stage in stages)]:

@@ -26,8 +26,8 @@ class Convolution:
         self._analysis, kernel, self._synthesis = _transforms(self._taps)
         self._weight = np.tensordot(kernel, weight, 1)
 
-    def __call__(self, x: Floats, bend: Callable[[Floats, Floats], object]) -> Floats:
-        """`bend` writes what is to be convolved, from some rows of `x` into its second argument."""
+    def __call__(self, x: Floats, activate: Callable[[Floats, Floats], object]) -> Floats:
+        """`activate` writes the activation of some rows of `x` into its second argument."""
         (hop, products), phases = self._synthesis.shape, self._dilation
         span, margin, width = hop * phases, self._taps // 2 * phases, x.shape[1]
         y = np.empty((-(-len(x) // span), hop, phases * len(self._bias)), np.float32)
@@ -35,7 +35,7 @@ class Convolution:
             chunk = y[first : first + _ROWS // phases]
             start, end = first * span - margin, (first + len(chunk)) * span + margin
             padded = np.zeros((end - start, width), np.float32)
-            bend(x[max(0, start) : end], padded[max(0, -start) : len(x) - start])
+            activate(x[max(0, start) : end], padded[max(0, -start) : len(x) - start])
             # A dilated convolution is a plain one on each of the signal's interleaved phases.
             windows = sliding_window_view(
                 padded.reshape(-1, phases, width), hop + self._taps - 1, 0

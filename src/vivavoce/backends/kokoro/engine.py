@@ -20,7 +20,7 @@ from vivavoce.text.pronunciation import japanese, mandarin
 from vivavoce.text.pronunciation.phonemes import Phone, espeak_voice, pronounce, symbols_of
 from vivavoce.text.words import join_words
 
-_STYLES = (510, 256)  # a row for each number of phonemes
+STYLES = (510, 256)  # a row for each number of phonemes
 _VOICED_HZ = 60
 # It learned affricates and diphthongs as single letters.
 _LIGATURES = {"tʃ": "ʧ", "dʒ": "ʤ", "aɪ": "I", "aʊ": "W", "eɪ": "A", "oʊ": "O", "ɔɪ": "Y"}
@@ -38,8 +38,16 @@ class KokoroNetwork:
         self.ids: dict[str, int] = json.loads((folder / "ids.json").read_text(encoding="utf-8"))
         self.encoder = open_session(folder / "encoder.onnx", optimize=False)
         self.prosody = open_session(folder / "prosody.onnx", optimize=False)
-        self.decoder = open_session(folder / "decoder.onnx", optimize=False)
-        self.vocoder = Vocoder(folder / "vocoder.safetensors")
+        self._decoder = open_session(folder / "decoder.onnx", optimize=False)
+        weights = folder / "vocoder.safetensors"  # In the plain form it is part of the decoder.
+        self._vocoder = Vocoder(weights) if weights.exists() else None
+
+    def decode(self, feeds: dict[str, Floats]) -> Floats:
+        outputs: list[Floats] = self._decoder.run(None, feeds)
+        if self._vocoder is None:
+            return outputs[0].ravel()
+        features, source, timbre = outputs
+        return self._vocoder(features[0].T, source[0].T, timbre[0])
 
 
 class Kokoro:
@@ -71,15 +79,15 @@ class Kokoro:
             frames = frames.copy()
             frames[last], frames[-1] = frames[last] + frames[-1] - 1, 1
             hz, energy = self._curves(style, for_prosody, frames)
-            hz = _retraced(hz, self._curves(style, for_prosody, own)[0], 2 * frames, 2 * own)
+            hz = _with_neutral_pitch(
+                hz, self._curves(style, for_prosody, own)[0], 2 * frames, 2 * own
+            )
             voiced = np.where(hz > _VOICED_HZ, hz, 0).ravel()
             times = (np.arange(len(voiced)) + 0.5) * self.frame_s / 2
             shift = np.where(voiced, melody.shift_st(times, voiced, lambda: voiced), 0)
             hz = (hz * 2 ** (shift / 12)).astype(np.float32)
             x = np.repeat(for_sound, frames, axis=-1)
-            feeds = {"x": x, "hz": hz, "energy": energy, "style": style}
-            features, source, timbre = self._network.decoder.run(None, feeds)
-            return self._network.vocoder(features[0].T, source[0].T, timbre[0])
+            return self._network.decode({"x": x, "hz": hz, "energy": energy, "style": style})
 
         return SynthesisPlan(phones, neutral, render)
 
@@ -114,16 +122,16 @@ class Kokoro:
 
 
 def read_styles(path: Path) -> Floats:
-    if path.stat().st_size != 4 * np.prod(_STYLES):
+    if path.stat().st_size != 4 * np.prod(STYLES):
         raise ModelError(f"{path} is not a Kokoro voice, which holds 510 × 256 floats")
-    styles = np.fromfile(path, "<f4").reshape(_STYLES)
+    styles = np.fromfile(path, "<f4").reshape(STYLES)
     if not np.isfinite(styles).all():
         raise ModelError(f"{path} is damaged")
     return styles
 
 
-def _retraced(hz: Floats, neutral_hz: Floats, frames: Counts, neutral: Counts) -> Floats:
-    """Given other durations it invents another tune. Keep its voicing, but the neutral tune."""
+def _with_neutral_pitch(hz: Floats, neutral_hz: Floats, frames: Counts, neutral: Counts) -> Floats:
+    """Other durations change the predicted pitch. Keep the new voicing, but the neutral pitch."""
     nearest = np.rint(origins(frames, neutral)).astype(int).clip(0, neutral_hz.size - 1)
     tune = neutral_hz.ravel()[nearest]
     return np.where((hz > _VOICED_HZ) & (tune > _VOICED_HZ), tune, hz)

@@ -32,11 +32,11 @@ class Vocoder:
             self._last = Convolution(weights["conv_post"], weights["conv_post.bias"])
 
     def __call__(self, features: Floats, source: Floats, timbre: Floats) -> Floats:
-        """Sound, from features and the spectra of a buzz at the wanted pitch, both time first."""
+        """Sound, from features and the spectra of a harmonic source, both time first."""
         with one_blas_thread:
             for stage in range(len(STRIDES)):
                 features = self._stage(stage, features, source, timbre)
-            polar = self._last(features, lambda rows, bent: np.maximum(rows, rows / 100, out=bent))
+            polar = self._last(features, lambda rows, out: np.maximum(rows, rows / 100, out=out))
             log_size, angle = np.hsplit(polar, 2)
             size, phase = np.exp(log_size), np.sin(angle)
             spectra = np.hstack([size * np.cos(phase), size * np.sin(phase)])
@@ -45,11 +45,15 @@ class Vocoder:
 
     def _stage(self, stage: int, x: Floats, source: Floats, timbre: Floats) -> Floats:
         weights, stride = self._weights, STRIDES[stage]
-        buzz = downsample(source, weights[f"noise_convs.{stage}"], math.prod(STRIDES[stage + 1 :]))
-        buzz = self._excitations[stage](buzz + weights[f"noise_convs.{stage}.bias"], timbre)
+        harmonics = downsample(
+            source, weights[f"noise_convs.{stage}"], math.prod(STRIDES[stage + 1 :])
+        )
+        harmonics = self._excitations[stage](
+            harmonics + weights[f"noise_convs.{stage}.bias"], timbre
+        )
         x = upsample(np.maximum(x, x / 10), weights[f"ups.{stage}"], stride, stride // 2)
-        x = np.pad(x, ((len(buzz) - len(x), 0), (0, 0)), "reflect")
-        x += buzz + weights[f"ups.{stage}.bias"]
+        x = np.pad(x, ((len(harmonics) - len(x), 0), (0, 0)), "reflect")
+        x += harmonics + weights[f"ups.{stage}.bias"]
         first, *others = (block(x, timbre) for block in self._branches[stage])
         return np.asarray(sum(others, first) / BRANCHES, np.float32)
 
@@ -69,7 +73,7 @@ class _ResBlock:
 
 
 class _Layer:
-    """Each channel is normalised to the voice's level for it, bent by x + sin²x, and convolved."""
+    """Adaptive instance normalisation, the snake activation x + sin²x, and a convolution."""
 
     def __init__(self, weights: dict[str, Floats], name: str, dilation: int) -> None:
         self._levels, self._offsets = weights[f"{name}.levels"], weights[f"{name}.offsets"]
@@ -81,13 +85,13 @@ class _Layer:
         mean, variance = _moments(x)
         scale = spread / np.sqrt(variance + 1e-5)
 
-        def bend(rows: Floats, bent: Floats) -> None:
-            np.multiply(rows, scale, out=bent)
-            bent += centre - mean * scale
-            ripple = np.sin(bent)
-            bent += np.square(ripple, out=ripple)
+        def activate(rows: Floats, out: Floats) -> None:
+            np.multiply(rows, scale, out=out)
+            out += centre - mean * scale
+            ripple = np.sin(out)
+            out += np.square(ripple, out=ripple)
 
-        return self._convolve(x, bend)
+        return self._convolve(x, activate)
 
 
 def _moments(x: Floats) -> tuple[Floats, Floats]:

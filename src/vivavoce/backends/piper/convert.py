@@ -1,52 +1,125 @@
-"""Cuts a Piper voice (VITS) into parts that can be steered, and makes them cheap.
+"""Cuts a Piper voice (VITS) into parts that can be steered, quantises them, and checks the result.
 
 The cuts are found from the graph's structure, since exporters name its values differently.
 """
 
 import json
 from dataclasses import asdict, replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from piper.config import PiperConfig as PublishedConfig
+from piper.phoneme_ids import phonemes_to_ids
+from piper.phonemize_espeak import EspeakPhonemizer
 
 from vivavoce.audio.pitch import track
-from vivavoce.backends.piper.engine import PiperConfig, Stage, flow_feeds, sample, token_feeds
+from vivavoce.backends.piper.engine import (
+    Piper,
+    PiperConfig,
+    VocoderStage,
+    flow_feeds,
+    sample,
+    token_feeds,
+    tokenize,
+)
+from vivavoce.backends.synthesis.engine import SynthesisPlan
+from vivavoce.backends.synthesis.parity import choose_form
 from vivavoce.errors import ModelError
 from vivavoce.models.graph_editing import Subgraph, attributes
-from vivavoce.text.pronunciation.espeak import ipa
+from vivavoce.models.runtime import open_session
+from vivavoce.text.pronunciation import espeak
+from vivavoce.text.words import split_words
 
-_SAMPLE = (
+_CALIBRATION = (
     "The beige hue on the waters of the loch impressed all, including the French queen, "
     "before she heard that symphony again, just as young Arthur wanted"
 )
+_PROBE = "9 and 1000, 68 or 2."  # espeak-ng reads digits in the voice's own language.
 _INT8_UP_TO = 64
 """Samples a frame. Later stages stay in floats: rounding there is heard as hiss."""
 
 
 def convert(graph: Path, folder: Path) -> None:
-    settings = _read_settings(graph.with_name(f"{graph.name}.json"))
+    config = json.loads(graph.with_name(f"{graph.name}.json").read_bytes())
+    settings = read_settings(config)
+    probe = split_words(_PROBE, "en")
+    ids = tokenize(settings, probe)[1]
+    if ids != published_ids(config, _PROBE):
+        raise ModelError("Piper makes other phoneme ids for it than Vivavoce does")
+    published = open_session(graph).run(None, token_feeds(settings, ids))[0].ravel()
     whole = Subgraph.load(graph)
+
+    def build(fast: bool) -> SynthesisPlan:
+        _write(whole, settings, folder, fast)
+        return Piper(folder, noise_share=0).read(probe)
+
+    forms = {"int8": partial(build, True), "plain": partial(build, False)}
+    choose_form(graph.stem, forms, published, settings.rate)
+
+
+def read_settings(config: dict[str, Any]) -> PiperConfig:
+    if (kind := config.get("phoneme_type", "espeak")) != "espeak":
+        raise ModelError(f"it takes {kind} phonemes; choose a voice that takes espeak's")
+    inference = config.get("inference", {})
+    return PiperConfig(
+        rate=config["audio"]["sample_rate"],
+        espeak=config["espeak"]["voice"],
+        ids={symbol: ids[0] for symbol, ids in config["phoneme_id_map"].items()},
+        noise=inference.get("noise_scale", 0.667),
+        length=inference.get("length_scale", 1.0),
+        speaker=config.get("default_speaker_id", 0) if config["num_speakers"] > 1 else None,
+        clusters=["".join(vowels) for vowels in config.get("vowel_clusters") or ()],
+        glides=_knows_glides(config),
+    )
+
+
+def published_ids(config: dict[str, Any], sentence: str) -> list[int]:
+    """The ids that Piper's own code makes, less doubled spaces and glides that the voice lacks."""
+    published = PublishedConfig.from_dict(config)
+    espeak.ipa("", published.espeak_voice)  # Starts the library, which Piper would do unsafely.
+    phonemizer = EspeakPhonemizer.__new__(EspeakPhonemizer)
+    with espeak.LOCK:
+        [tokens] = phonemizer.phonemize(published.espeak_voice, sentence, published.vowel_clusters)
+    if not _knows_glides(config):
+        tokens = list(espeak.VOWEL_GLIDE.sub("", "".join(tokens)))
+    spaced = (b for a, b in pairwise([" ", *tokens]) if (a, b) != (" ", " "))
+    known = [token for token in spaced if token in published.phoneme_id_map]
+    return phonemes_to_ids(known, published.phoneme_id_map)
+
+
+def _knows_glides(config: dict[str, Any]) -> bool:
+    """Piper 1.3 moved to an espeak-ng that writes them. Older voices say them as a consonant."""
+    old = str(config.get("piper_version", "0.")).startswith(("0.", "1.0.", "1.1.", "1.2."))
+    return bool(config.get("vowel_clusters")) or not old
+
+
+def _write(whole: Subgraph, settings: PiperConfig, folder: Path, fast: bool) -> None:
+    """Write the parts. The plain form keeps the published operators and their precision."""
     encoder, flow = _encoder(whole), _flow(whole)
     encoder.save_optimized(folder / "encoder.onnx")
 
-    phonemes = ", ".join(ipa(clause, settings.espeak) for clause in _SAMPLE.split(",")) + "."
-    frames, mean, log_spread = encoder.run(token_feeds(settings, phonemes))
+    ids = tokenize(settings, split_words(_CALIBRATION, "en"))[1]
+    frames, mean, log_spread = encoder.run(token_feeds(settings, ids))
     spread = np.exp(log_spread[0]) * settings.noise
     counts = frames.ravel().astype(np.int64)
     feeds = flow_feeds(settings, sample(mean[0], spread, counts, counts))
     signal = flow.run(feeds)[0][:, :, None]
-    flow.to_int8(feeds)
+    if fast:
+        flow.to_int8(feeds)
     (folder / "flow.onnx").write_bytes(flow.serialize())
 
-    stages: list[Stage] = []
+    stages: list[VocoderStage] = []
     cuts = [node.input[0] for node in whole.find("ConvTranspose")]
     for start, end in zip(cuts, [*cuts[1:], whole.find("Tanh")[-1].output[0]], strict=True):
         part = whole.cut({"x": start}, {"y": end})
         stages.append(_measure(part))
-        part.to_images()
+        part.to_images(rewrite=fast)
         feeds = {"x": signal}
         signal = part.run(feeds)[0]
-        if np.prod([stage.factor for stage in stages]) <= _INT8_UP_TO:
+        if fast and np.prod([stage.factor for stage in stages]) <= _INT8_UP_TO:
             part.to_int8(feeds)
         (folder / f"vocoder{len(stages) - 1}.onnx").write_bytes(part.serialize())
 
@@ -55,25 +128,10 @@ def convert(graph: Path, folder: Path) -> None:
     (folder / "voice.json").write_text(json.dumps(asdict(settings)), encoding="utf-8")
 
 
-def _read_settings(path: Path) -> PiperConfig:
-    config = json.loads(path.read_text(encoding="utf-8-sig"))
-    if (kind := config.get("phoneme_type", "espeak")) != "espeak":
-        raise ModelError(f"{path.name} takes {kind} phonemes; choose a voice that takes espeak's")
-    inference = config.get("inference", {})
-    return PiperConfig(
-        rate=config["audio"]["sample_rate"],
-        espeak=config["espeak"]["voice"],
-        ids={symbol: ids[0] for symbol, ids in config["phoneme_id_map"].items()},
-        noise=inference.get("noise_scale", 0.667),
-        length=inference.get("length_scale", 1.0),
-        speakers=config.get("num_speakers", 1),
-    )
-
-
 def _encoder(whole: Subgraph) -> Subgraph:
     """Tokens to each one's frames, and to the mean and spread of its latent sound."""
-    expansion = whole.maker(whole.maker(whole.find("RandomNormalLike")[-1].input[0]).input[0])
-    mean, log_spread = whole.maker(whole.maker(expansion.input[1]).input[0]).output
+    expansion = whole.producer(whole.producer(whole.find("RandomNormalLike")[-1].input[0]).input[0])
+    mean, log_spread = whole.producer(whole.producer(expansion.input[1]).input[0]).output
     (ceiling,) = whole.find("Ceil")
     return whole.cut({}, {"frames": ceiling.output[0], "mean": mean, "log_spread": log_spread})
 
@@ -82,19 +140,19 @@ def _flow(whole: Subgraph) -> Subgraph:
     """Latent frames to the input of the first upsampling."""
     latent = whole.find("RandomNormalLike")[-1]
     while latent.op_type != "Add":
-        latent = whole.user(latent.output[0])
+        latent = whole.consumer(latent.output[0])
     masking = upsampling = whole.find("ConvTranspose")[0]
     while masking.op_type != "Mul":
-        masking = whole.maker(masking.input[0])
+        masking = whole.producer(masking.input[0])
     inputs = {"latent": latent.output[0], "mask": masking.input[1]}
     return whole.cut(inputs, {"y": upsampling.input[0]})
 
 
-def _measure(part: Subgraph) -> Stage:
+def _measure(part: Subgraph) -> VocoderStage:
     """How much a stage upsamples, and how far in its input an output sample looks."""
     factor = attributes(part.find("ConvTranspose")[0])["strides"][0]
     reach: dict[str, int] = {}
     for node in part.nodes:
         own = attributes(node)["pads"][0] if node.op_type == "Conv" else 0
         reach[node.output[0]] = own + max((reach.get(value, 0) for value in node.input), default=0)
-    return Stage(factor, context=reach["y"] // factor + 2)
+    return VocoderStage(factor, context=reach["y"] // factor + 2)

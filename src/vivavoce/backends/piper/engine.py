@@ -1,6 +1,7 @@
 """Piper's voices, run part by part so that each phoneme's duration can be set."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,15 +18,16 @@ from vivavoce.backends.synthesis.psola import bend
 from vivavoce.document import Word
 from vivavoce.models.runtime import Session, open_session
 from vivavoce.protocols import Floats
+from vivavoce.text.pronunciation.espeak import GLIDE, LINK
 from vivavoce.text.pronunciation.phonemes import Phone, pronounce, symbols_of
 
-_CALM = 0.5  # of the usual randomness, which would blur the pitch that is asked for
+_NOISE_SHARE = 0.5  # of the voice's own noise scale; all of it would blur the pitch asked for
 _CHUNK = 1 << 16  # values of a stage's input; what it makes of them stays in the cache
 
 
-class Stage(NamedTuple):
-    factor: int
-    context: int
+class VocoderStage(NamedTuple):
+    factor: int  # of upsampling
+    context: int  # input frames on each side that an output sample depends on
 
 
 @dataclass(frozen=True)
@@ -35,41 +37,39 @@ class PiperConfig:
     ids: dict[str, int]
     noise: float
     length: float
-    speakers: int
+    speaker: int | None  # None in a voice that has only one
+    clusters: list[str]  # runs of vowels that are one token, such as aɪ
+    glides: bool  # whether it was trained with an espeak-ng that writes ʲ between vowels
     pitch_hz: float = 0.0
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[VocoderStage] = field(default_factory=list)
 
 
 class Piper:
-    """An `Engine` from a folder that `piper_conversion` filled."""
+    """An `Engine` from a folder that `convert` filled."""
 
     lead_s = 0.01
     transposes = False
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, noise_share: float = _NOISE_SHARE) -> None:
         self._settings = PiperConfig(
             **json.loads((folder / "voice.json").read_text(encoding="utf-8"))
         )
         self._encoder = open_session(folder / "encoder.onnx", optimize=False)
         self._flow = open_session(folder / "flow.onnx")
         self._vocoder = [
-            (open_session(folder / f"vocoder{index}.onnx"), Stage(*stage))
+            (open_session(folder / f"vocoder{index}.onnx"), VocoderStage(*stage))
             for index, stage in enumerate(self._settings.stages)
         ]
+        self._noise = self._settings.noise * noise_share
         self.rate = self._settings.rate
         self.pitch_hz = self._settings.pitch_hz
         self.frame_s = float(np.prod([stage.factor for _, stage in self._vocoder])) / self.rate
 
     def read(self, words: Sequence[Word]) -> SynthesisPlan:
-        phones = [
-            Phone(symbol, phone.word)
-            for phone in pronounce(words, self._settings.espeak)
-            for symbol in unicodedata.normalize("NFD", phone.symbol)
-            if symbol in self._settings.ids
-        ]
-        feeds = token_feeds(self._settings, symbols_of(phones))
+        phones, ids = tokenize(self._settings, words)
+        feeds = token_feeds(self._settings, ids)
         frames, mean, log_spread = self._encoder.run(None, feeds)
-        spread = np.exp(log_spread[0]) * self._settings.noise * _CALM
+        spread = np.exp(log_spread[0]) * self._noise
         # A phoneme is followed by a pad, its glide into the next; they share its frames.
         pairs = np.append(frames.ravel(), 0).reshape(-1, 2).astype(np.int64)
         neutral = pairs.sum(axis=1)
@@ -93,12 +93,24 @@ def flow_feeds(settings: PiperConfig, latent: Floats) -> dict[str, NDArray[Any]]
     return {"latent": latent[None], "mask": np.ones((1, 1, 1), np.float32)} | _speaker(settings)
 
 
-def token_feeds(settings: PiperConfig, symbols: str) -> dict[str, NDArray[Any]]:
+def tokenize(settings: PiperConfig, words: Sequence[Word]) -> tuple[list[Phone], list[int]]:
+    """The phones, in which a cluster shows as its first vowel, and Piper's ids for them."""
+    letters = [
+        Phone(symbol, phone.word)
+        for phone in pronounce(words, settings.espeak, LINK + GLIDE * settings.glides)
+        for symbol in unicodedata.normalize("NFD", phone.symbol)
+    ]
+    token = "|".join([*map(re.escape, sorted(settings.clusters, key=len, reverse=True)), "."])
     ids = settings.ids
-    tokens = [token for s in f"^{symbols}$" if s in ids for token in (ids[s], ids["_"])]
+    known = [match for match in re.finditer(token, symbols_of(letters)) if match[0] in ids]
+    padded = [each for match in known for each in (ids[match[0]], ids["_"])]
+    return [letters[match.start()] for match in known], [ids["^"], ids["_"], *padded, ids["$"]]
+
+
+def token_feeds(settings: PiperConfig, ids: Sequence[int]) -> dict[str, NDArray[Any]]:
     return {
-        "input": np.array([tokens[:-1]], np.int64),
-        "input_lengths": np.array([len(tokens) - 1], np.int64),
+        "input": np.array([ids], np.int64),
+        "input_lengths": np.array([len(ids)], np.int64),
         "scales": np.array([0, settings.length, 0], np.float32),  # Durations are not sampled.
         **_speaker(settings),
     }
@@ -122,10 +134,10 @@ def _normal_table(channels: int) -> Floats:
 
 
 def _speaker(settings: PiperConfig) -> dict[str, NDArray[Any]]:
-    return {"sid": np.zeros(1, np.int64)} if settings.speakers > 1 else {}
+    return {} if settings.speaker is None else {"sid": np.array([settings.speaker], np.int64)}
 
 
-def _in_chunks(session: Session, stage: Stage, signal: Floats) -> Floats:
+def _in_chunks(session: Session, stage: VocoderStage, signal: Floats) -> Floats:
     """The same as one run, since each chunk sees all the context that its samples depend on."""
     size = max(_CHUNK // signal.shape[1], 16 * stage.context)
     chunks = []

@@ -23,7 +23,9 @@ LINK, GLIDE = "-", "ʲ"
 LOCK = threading.Lock()
 """espeak-ng keeps its voice and its text in globals."""
 
-_MARKS = re.compile(r"\([^)]*\)|-|(?<=[iɪeɛyː])ʲ")  # (en) marks a borrowed word.
+VOWEL_GLIDE = re.compile(f"(?<=[iɪeɛyː]){GLIDE}")  # After a consonant it is a real sound.
+
+_MARKS = re.compile(rf"\([^)]*\)|{LINK}|{VOWEL_GLIDE.pattern}")  # (en) marks a borrowed word.
 _LONGEST_PATH = 130  # bytes; the library cuts longer ones short
 
 
