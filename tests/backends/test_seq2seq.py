@@ -2,13 +2,17 @@
 
 import json
 import os
+import shutil
+from functools import partial
 
 import ctranslate2
 import numpy as np
 import pytest
 import sentencepiece
 
+from vivavoce.backends.seq2seq import probes
 from vivavoce.backends.seq2seq.convert import convert
+from vivavoce.backends.seq2seq.registry import named_model
 from vivavoce.backends.seq2seq.tokenizer import Subwords
 from vivavoce.backends.seq2seq.translator import TextModel
 from vivavoce.document import Sentence
@@ -162,7 +166,48 @@ def test_t5_scores_as_in_transformers(tmp_path, family, design):
     assert_same_scores(model, folder, source_ids, target_ids, ([], ENGLISH[2]), target)
 
 
-def test_a_folder_serves_just_the_languages_that_it_declares(tmp_path):
+@pytest.mark.parametrize("stale", ["lm_head", "model.encoder.embed_tokens"])
+def test_a_stale_copy_of_tied_embeddings_is_ignored(tmp_path, stale):
+    folder = tmp_path / "marian"
+    model = marian(folder, "zip")
+    weights = model.state_dict()
+    weights[f"{stale}.weight"] = torch.randn_like(weights[f"{stale}.weight"])
+    torch.save(weights, folder / "pytorch_model.bin")
+    tokenizer = transformers.MarianTokenizer.from_pretrained(folder)
+    ids = tokenizer(ENGLISH[2], text_target=FRENCH[2])
+    target = tokenizer.convert_ids_to_tokens(ids["labels"])[:-1]
+    assert_same_scores(model, folder, ids["input_ids"], ids["labels"], ([], ENGLISH[2]), target)
+
+
+def test_a_model_that_mistranslates_is_named_and_not_kept(tmp_path):
+    marian(tmp_path / "untrained")
+    with pytest.raises(ModelError, match=r"untrained.*mistranslates.*The dog drinks water"):
+        Router(Store(tmp_path / "cache"), named=str(tmp_path / "untrained")).load(
+            "en", "fr", speech=False
+        )
+    assert not list(tmp_path.rglob("model.bin"))
+
+
+def test_the_probes_pass_a_real_model_and_catch_a_shifted_vocabulary(tmp_path):
+    good = Store().prepare(named_model("t5-small"), partial(probes.convert_checked, ()))
+    assert probes.mistranslation(TextModel("t5", good)) is None
+    bad = shutil.copytree(good, tmp_path / "bad")
+    tokens = json.loads((bad / "shared_vocabulary.json").read_bytes())
+    tokens[500:] = [*tokens[501:], tokens[500]]
+    (bad / "shared_vocabulary.json").write_text(json.dumps(tokens))
+    assert "The dog drinks water" in probes.mistranslation(TextModel("t5", bad))
+
+
+def test_a_model_that_fails_only_as_int8_runs_in_floats(tmp_path, monkeypatch):
+    marian(tmp_path / "opus")
+    verdicts = iter(["a fault", None])  # No real model here is spoiled by int8.
+    monkeypatch.setattr(probes, "mistranslation", lambda _: next(verdicts))
+    probes.convert_checked((), tmp_path / "opus", tmp_path)
+    assert ctranslate2.Translator(str(tmp_path)).compute_type == "float32"
+
+
+def test_a_folder_serves_just_the_languages_that_it_declares(tmp_path, monkeypatch):
+    monkeypatch.setattr(probes, "mistranslation", lambda _: None)  # Its weights are random.
     codes = [">>cmn<<", ">>cmn_Hans<<", ">>cmn_Hant<<", ">>cmn_Latn<<", ">>por<<", ">>pob<<"]
     marian(tmp_path / "opus", "legacy", codes=codes, target="mul")
     router = Router(Store(tmp_path / "cache", offline=True), named=str(tmp_path / "opus"))

@@ -55,7 +55,7 @@ _ACTIVATIONS = {
 }
 
 
-def convert(source: Path, out: Path, quantization: str = "int8") -> None:
+def convert(source: Path, out: Path, quantization: str) -> None:
     """Write the model, its tokenizers and its published settings into `out`."""
     config = _read_object(source / "config.json")
     if (settings := source / "tokenizer_config.json").is_file():
@@ -100,7 +100,8 @@ def _bart(config: Config, weights: Checkpoint) -> Any:
         config["activation_function"],
         pre_norm=not marian,
     )
-    _embed(spec, weights, "model.", config.get("share_encoder_decoder_embeddings", True))
+    shared = config.get("share_encoder_decoder_embeddings", True)
+    _embed(spec, weights, "model.", shared, tied=config.get("tie_word_embeddings", True))
     width, positions = config["d_model"], config["max_position_embeddings"]
     for side in ("encoder", "decoder"):
         stack = getattr(spec, side)
@@ -135,8 +136,9 @@ def _t5(config: Config, weights: Checkpoint) -> Any:
         relative_attention_bias=True,
         rms_norm=True,
     )
-    _embed(spec, weights, "", shared=True)
+    # Transformers 5 saves every T5 as tied, and tells the two designs apart by this scaling.
     tied = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
+    _embed(spec, weights, "", shared=True, tied=tied and config["model_type"] == "t5")
     if tied and config["model_type"] == "t5":
         spec.decoder.scale_outputs = config["d_model"] ** -0.5
     reach = np.int32(config.get("relative_attention_max_distance", 128))
@@ -173,18 +175,24 @@ def _empty_spec(layers: tuple[int, int], heads: int, activation: str, **design: 
     return TransformerSpec.from_config(layers, heads, activation=chosen, **design)
 
 
-def _embed(spec: Any, weights: Checkpoint, prefix: str, shared: bool) -> None:
-    """Of tied matrices, a safetensors file keeps any one."""
+def _embed(spec: Any, weights: Checkpoint, prefix: str, shared: bool, tied: bool) -> None:
+    """Of equal matrices a file may keep any one, or keep stale copies beside the trained one.
+
+    In a `tied` model the shared embedding is the trained one, and `lm_head` is ignored.
+    """
 
     def first(*names: str) -> NDArray[np.float32]:
         present = (name for name in names if f"{name}.weight" in weights)
         return weights[f"{next(present, names[0])}.weight"]
 
     encoder, decoder = f"{prefix}encoder.embed_tokens", f"{prefix}decoder.embed_tokens"
-    tied = (f"{prefix}shared", encoder, decoder) if shared else ()
-    spec.encoder.embeddings[0].weight = first(encoder, *tied, "lm_head")
-    spec.decoder.embeddings.weight = first(decoder, *tied, "lm_head")
-    spec.decoder.projection.weight = first("lm_head", decoder, *tied)
+    common = (f"{prefix}shared", encoder, decoder) if shared else ()
+    overriding = common if tied else ()
+    spec.encoder.embeddings[0].weight = first(*overriding, encoder, *common, "lm_head")
+    spec.decoder.embeddings.weight = first(*overriding, decoder, *common, "lm_head")
+    spec.decoder.projection.weight = (
+        spec.decoder.embeddings.weight if tied else first("lm_head", decoder, *common)
+    )
 
 
 def _fill_layer(layer: Any, table: Mapping[str, str], weights: Checkpoint, prefix: str) -> None:

@@ -3,11 +3,11 @@
 import re
 import threading
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
-from vivavoce.backends.seq2seq.convert import convert
+from vivavoce.backends.seq2seq.probes import convert_checked
 from vivavoce.backends.seq2seq.prompts import ANY, Pair, find, named_pairs
 from vivavoce.backends.seq2seq.translator import TextModel
 from vivavoce.errors import OptionError
@@ -31,9 +31,8 @@ def named_model(name: str) -> Model:
             if name.casefold() in (model.name.casefold(), model.repo.casefold()):
                 return model
     repo = locate(name)
-    return Model(
-        Path(repo).name if Path(repo).is_absolute() else repo, "translator", repo, _ANY_LAYOUT
-    )
+    name = Path(repo).name if Path(repo).is_absolute() else repo
+    return Model(name, "translator", repo, _ANY_LAYOUT, recipe=catalogue("translator")[0].recipe)
 
 
 @cache
@@ -58,7 +57,7 @@ class ModelRegistry:
         self._loaded: dict[Model, TextModel] = {}
 
     def pairs(self, model: Model) -> Collection[Pair]:
-        """What it serves. Of a stranger on the hub, only its name can tell until it is fetched."""
+        """The pairs that it serves. Until an unlisted model is fetched, its name must tell."""
         if model.languages:
             return listed_pairs(model)
         if Path(model.repo).is_absolute() or self._store.holds(model):
@@ -76,6 +75,8 @@ class ModelRegistry:
         return self._chosen[key]
 
     def _open(self, models: Sequence[Model]) -> TextModel:
+        wanted = frozenset.intersection(*map(listed_pairs, models))
+        convert = partial(convert_checked, wanted)
         if len(models) == 1:  # Asked for again, even if the hub refused it before.
             model, folder = models[0], self._store.prepare(models[0], convert)
         else:

@@ -25,16 +25,16 @@ from vivavoce.text.meaning.numbers import to_digits
 from vivavoce.text.sentences import joined, sentences
 
 BEAM = 4
-LONGEST = 100
+MAX_SOURCE_TOKENS = 100
 """Tokens in one piece of source text. These models skip parts of longer input."""
-NEARLY = 0.15
+ALTERNATIVE_MARGIN = 0.15
 """How far below the best an alternative may score, in log probability a token."""
-GROUNDED = 2.5
+MIN_SOURCE_GAIN = 2.5
 """What the source must add to a doubtful translation's log probability a token."""
 
 _END = "</s>"
 _DIALOGUE = re.compile(r"^([-–—]) ")  # Models drop this dash, or take it for a list's.
-_WEAKER_CUTS = (r"[.;:；：—–](?!\d)", r"[,，、](?!\d)", r"\s", r".")
+_SPLIT_POINTS = (r"[.;:；：—–](?!\d)", r"[,，、](?!\d)", r"\s", r".")
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”„«»‹›–—…¿¡", '\'\'"""""\'\'--.  ')
 
 
@@ -48,7 +48,7 @@ class _Piece:
 
     @property
     def stop(self) -> str:
-        """Lent to a fragment, since the models were trained on whole sentences."""
+        """A full stop to add to a fragment, since the models were trained on whole sentences."""
         return "." if self.text[-1].isalnum() and language(self.language).spaced else ""
 
 
@@ -72,7 +72,7 @@ class TextModel:
         self._vocabulary = frozenset(json.loads(listing.read_bytes()))
         self.prompts = read_prompts(folder, self._vocabulary, declared)
         config = json.loads((folder / PUBLISHED_CONFIG).read_bytes())
-        self._room = min(config.get("max_position_embeddings", 512), 3 * LONGEST)
+        self._max_tokens = min(config.get("max_position_embeddings", 512), 3 * MAX_SOURCE_TOKENS)
 
     def translate(
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
@@ -90,22 +90,22 @@ class TextModel:
             )
         text = to_digits(plain_text(sentence.source), spoken)
         wholes = (each for whole in sentences(text, spoken) for each in _DIALOGUE.split(whole))
-        parts = (part for whole in wholes for part in self._short(whole))
+        parts = (part for whole in wholes for part in self._split_to_fit(whole))
         return [_Piece(part, spoken, self.prompts[pair]) for part in parts if part]
 
-    def _short(self, text: str) -> Iterator[str]:
+    def _split_to_fit(self, text: str) -> Iterator[str]:
         """Halve a long sentence at the strongest boundary near its middle, until it fits."""
-        if len(self._subwords.split(text)) <= self._room // 3 or len(text) < 4:
+        if len(self._subwords.split(text)) <= self._max_tokens // 3 or len(text) < 4:
             yield text
             return
         middle = len(text) / 2
-        for pattern in _WEAKER_CUTS:
+        for pattern in _SPLIT_POINTS:
             ends = (match.end() for match in re.finditer(pattern, text))
             if cuts := [end for end in ends if abs(end - middle) <= middle / 2]:
                 break
         cut = min(cuts, key=lambda end: abs(end - middle))
-        yield from self._short(text[:cut].strip())
-        yield from self._short(text[cut:].strip())
+        yield from self._split_to_fit(text[:cut].strip())
+        yield from self._split_to_fit(text[cut:].strip())
 
     def _answers(self, pieces: list[_Piece], to: str) -> list[Translation]:
         worded = [piece for piece in dict.fromkeys(pieces) if any(map(str.isalpha, piece.text))]
@@ -128,7 +128,7 @@ class TextModel:
                 beam_size=BEAM,
                 num_hypotheses=BEAM,
                 max_input_length=0,
-                max_decoding_length=min(self._room, 3 * length + 16),
+                max_decoding_length=min(self._max_tokens, 3 * length + 16),
                 disable_unk=True,
                 return_scores=True,
                 return_end_token=True,
@@ -155,9 +155,9 @@ class TextModel:
         rank = candidates.index(best)
         known = self._vocabulary.issuperset(self._tokens(piece))
         unread = not known or is_foreign(piece.text, piece.language)
-        if unread or self._invented(piece, hypotheses[rank], scores[rank]):
+        if unread or self._is_hallucination(piece, hypotheses[rank], scores[rank]):
             return Translation(best.text, best.confidence / 2, (*best.flags, Flag.UNTRANSLATED))
-        floor = best.confidence * math.exp(-NEARLY)
+        floor = best.confidence * math.exp(-ALTERNATIVE_MARGIN)
         others = (c.text for c in candidates if c.flags == best.flags and c.confidence >= floor)
         alternatives = tuple(text for text in dict.fromkeys(others) if text and text != best.text)
         return replace(best, alternatives=alternatives)
@@ -165,24 +165,26 @@ class TextModel:
     def _candidate(self, piece: _Piece, to: str, tokens: list[str], score: float) -> Translation:
         ended = tokens[-1:] == [_END]
         text = self._subwords.join(tokens[len(piece.prompt.opening) : len(tokens) - ended])
-        respelled = {self._known(word): word for word in re.findall(r"\w+", piece.text)}
+        respelled = {self._in_vocabulary(word): word for word in re.findall(r"\w+", piece.text)}
         text = re.sub(r"\w+", lambda word: respelled.get(word[0], word[0]), text)
         text = text.rstrip(".。") if piece.stop else text
         flags = faults(piece.text, piece.language, text, to) + (Flag.REPETITION,) * (not ended)
         return Translation(text, math.exp(score), flags)
 
-    def _invented(self, piece: _Piece, tokens: list[str], score: float) -> bool:
+    def _is_hallucination(self, piece: _Piece, tokens: list[str], score: float) -> bool:
         """Whether the model doubts this, and would nearly as readily write it with no source."""
-        if score > math.log(0.5) or not 8 <= len(tokens) < self._room:
+        if score > math.log(0.5) or not 8 <= len(tokens) < self._max_tokens:
             return False
         [blind] = self._model.score_batch([self._tokens(replace(piece, text="."))], [tokens[:-1]])
-        return bool(score - fmean(blind.log_probs) < GROUNDED)
+        return bool(score - fmean(blind.log_probs) < MIN_SOURCE_GAIN)
 
     def _tokens(self, piece: _Piece) -> list[str]:
-        words = self._subwords.split(piece.prompt.words + self._known(piece.text) + piece.stop)
+        words = self._subwords.split(
+            piece.prompt.words + self._in_vocabulary(piece.text) + piece.stop
+        )
         return [*piece.prompt.tokens, *words, _END]
 
-    def _known(self, text: str) -> str:
+    def _in_vocabulary(self, text: str) -> str:
         """The text with plainer characters for those that the model lacks: Muñoz as Munoz."""
 
         def known(match: re.Match[str]) -> str:
