@@ -1,4 +1,4 @@
-"""Vectors for words in context, from a multilingual BERT with a unigram vocabulary."""
+"""Vectors for words in context, from a multilingual BERT."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vivavoce.models.runtime import open_session
-from vivavoce.models.unigram import Unigram, write_table
 from vivavoce.protocols import Floats
 
 if TYPE_CHECKING:
@@ -16,24 +15,32 @@ if TYPE_CHECKING:
     from vivavoce.models.graph import Graph, Quantized
 
 _WINDOW = 254  # pieces; a longer text is read in parts
+_START, _END, _UNKNOWN = 0, 2, 3  # Other pieces have SentencePiece's ids plus one, as in XLM-R.
+_KEEP_SPACES = b"\x1a\x04\x18\x00\x20\x00"
+"""Appended to a SentencePiece model, it turns off add_dummy_prefix and remove_extra_whitespaces."""
 
 
 class Bert:
     """The embedding table is most of the model, so it stays on disk and only its rows are read."""
 
     def __init__(self, folder: Path) -> None:
-        self.pieces = Unigram(folder)
-        self._ends = self.pieces.id("<s>"), self.pieces.id("</s>")
+        from sentencepiece import SentencePieceProcessor
+
+        self._tokenizer = SentencePieceProcessor(model_proto=(folder / "pieces.spm").read_bytes())
         self._table = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._scales = np.load(folder / "scales.npy", mmap_mode="r")
         self._session = open_session(folder / "encoder.onnx", optimize=False)
 
+    def tokenize(self, word: str, joined: bool = False) -> list[int]:
+        """At least one id for a word, which is `joined` if no space comes before it."""
+        text = (word if joined else f" {word}").encode(errors="replace")
+        return [each + 1 if each else _UNKNOWN for each in self._tokenizer.encode(text) or [0]]
+
     def encode(self, ids: Sequence[int]) -> Floats:
         """One row a piece, in the context of the others."""
-        first, last = self._ends
         parts = []
         for start in range(0, len(ids), _WINDOW):
-            rows = [first, *ids[start : start + _WINDOW], last]
+            rows = [_START, *ids[start : start + _WINDOW], _END]
             pieces = self._table[rows] * self._scales[rows, None]
             parts.append(self._session.run(None, {"pieces": pieces})[0][1:-1])
         return np.vstack(parts)
@@ -45,7 +52,8 @@ def convert(source: Path, out: Path, layer: int) -> None:
     from vivavoce.models.graph import Graph, quantize_rows
 
     config = json.loads((source / "config.json").read_bytes())
-    write_table(json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"], out)
+    pieces_model = (source / "sentencepiece.bpe.model").read_bytes()
+    (out / "pieces.spm").write_bytes(pieces_model + _KEEP_SPACES)
     weights = Checkpoint(source)
     parts = map(quantize_rows, np.array_split(weights["embeddings.word_embeddings.weight"], 64))
     for name, arrays in zip(("embeddings", "scales"), zip(*parts, strict=True), strict=True):
