@@ -49,7 +49,7 @@ class WordLinker:
         spans = []
         for word in words:
             before, core, after = peel(word.text)
-            encode = self._bert.pieces.encode
+            encode = self._bert.tokenize
             ids += encode(before, word.joined) if before else []
             start = len(ids)
             ids += encode(core or after or " ", word.joined or bool(before))
