@@ -1,6 +1,5 @@
 import io
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,7 +25,7 @@ def test_takes_make_a_corpus_and_a_redo_replaces_its_take(client):
     path = begin(client, language="French")
     for take in [(0, "Ada"), (1, "Ada"), (0, "../Bo"), (0, "Ada", 2)]:
         assert record(client, path, *take).status_code == 200
-    folder = Path(client.get(path).json()["folder"])
+    folder = client.folder / client.get(path).json()["folder"]
     rows = read_corpus(folder, need=("audio", "text", "speaker"))
     said = [(row.language, row.speaker, row.text, len(load(row.audio)) / RATE) for row in rows]
     assert said == [("fr", "Ada", "oui", 2), ("fr", "Ada", "non", 1), ("fr", "../Bo", "oui", 1)]
@@ -53,7 +52,7 @@ def test_a_take_without_a_prompt_a_speaker_or_sound_is_refused(client, take, sta
 
 def test_a_damaged_manifest_is_named_and_kept_and_spoils_no_other_collection(client):
     damaged, sound = begin(client, language="fr"), begin(client, language="fr")
-    manifest = Path(client.get(damaged).json()["folder"]) / "manifest.jsonl"
+    manifest = client.folder / client.get(damaged).json()["folder"] / "manifest.jsonl"
     manifest.write_text("{oops", encoding="utf-8")
     errors = {
         f"/v1/collections/{c['id']}": c["error"] for c in client.get("/v1/collections").json()
@@ -62,3 +61,11 @@ def test_a_damaged_manifest_is_named_and_kept_and_spoils_no_other_collection(cli
     assert errors[sound] is None
     assert record(client, damaged, 0, "Ada").status_code == 400
     assert manifest.read_text(encoding="utf-8") == "{oops"
+
+
+def test_control_characters_in_prompts_and_names_are_left_out(client):
+    path = begin(client, language="fr", prompts=["vé\x02lo"])
+    assert record(client, path, 0, "A\x1bda").status_code == 200
+    found = client.get(path).json()
+    assert (found["prompts"], found["takes"][0]["speaker"]) == (["vélo"], "Ada")
+    assert str(client.folder) not in client.get("/v1/collections").text

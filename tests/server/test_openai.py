@@ -7,11 +7,14 @@ import av
 import openai
 import pytest
 
+from vivavoce.audio.decode import load
+from vivavoce.audio.encode import audio_bytes
 from vivavoce.errors import CancelledError
 from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import RATE
 from vivavoce.server.limits import Limits
 from vivavoce.server.openai import speech
-from vivavoce.server.priority import BackgroundTask, PriorityGate
+from vivavoce.server.priority import CancelToken, PriorityGate
 
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated")  # the client, of translations
 
@@ -97,10 +100,10 @@ def test_speech_of_several_sentences_keeps_their_order_and_a_stress_that_spans_t
 
 
 def test_speech_that_nobody_waits_for_is_dropped():
-    errand = BackgroundTask(PriorityGate())
-    speeches = speech.said(Pipeline(), "Go on. " * 500, "en", 1, errand)
+    cancel = CancelToken(PriorityGate())
+    speeches = speech.said(Pipeline(), "Go on. " * 500, "en", 1, cancel)
     next(speeches)
-    errand.set()
+    cancel.set()
     with pytest.raises(CancelledError):
         list(islice(speeches, 20))
 
@@ -144,3 +147,54 @@ def test_twenty_uploads_at_once_finish_or_are_told_to_wait(serving, tmp_path, en
         answers = list(pool.map(upload, range(20)))
     assert {answer.status_code for answer in answers} == {200, 429}
     assert all("disgusting" in a.text or a.headers["retry-after"] for a in answers)
+
+
+@pytest.mark.parametrize("kind", ["srt", "vtt"])
+def test_subtitles_show_stress_only_when_it_is_asked_for(audio, french, kind):
+    request = {"file": french, "model": "x", "language": "fr", "response_format": kind}
+    assert "<" not in audio.transcriptions.create(**request)
+    assert "<i>vélo" in audio.transcriptions.create(**request, extra_body={"stress": True})
+
+
+def test_a_transcription_is_streamed_sentence_by_sentence(audio, english):
+    sound = audio_bytes([load(english), load(english.with_name("en_male_A03.flac"))], RATE)
+    request = {"model": "x", "language": "en", "stream": True}
+    *parts, done = audio.transcriptions.create(
+        file=("a.wav", sound), response_format="diarized_json", **request
+    )
+    assert [part.type[16:] for part in parts] == ["delta", "segment"] * 2
+    assert done.text == "".join(part.delta for part in parts[::2])
+    assert "disgusting. In the Netherlands" in done.text
+    with pytest.raises(openai.BadRequestError):
+        audio.transcriptions.create(file=("a.wav", b"not sound"), **request)
+
+
+@pytest.mark.parametrize("prompt", ["Katelyn, Jon", "We met Katelyn and Jon at the station."])
+def test_a_prompt_spells_names(audio, prompt):
+    said = audio.speech.create(model="x", voice="nova", input="Please ask Caitlin to call me.")
+    request = {"file": ("a.mp3", said.content), "model": "x", "language": "en"}
+    assert audio.transcriptions.create(**request, prompt=prompt).text == (
+        "Please ask Katelyn to call me."
+    )
+
+
+def test_french_text_is_read_as_french(audio):
+    request = {"model": "x", "voice": "nova", "response_format": "wav"}
+    said = audio.speech.create(**request, input="Nous avons\x02 déjà nos billets.").content
+    heard = audio.transcriptions.create(file=("a.wav", said), model="x").text
+    assert "avons déjà nos billets" in heard
+
+
+@pytest.mark.parametrize(
+    ("text", "voice", "language"),
+    [
+        ("Hello.", None, "en"),
+        ("1, 2, 3.", "nova", "en"),
+        ("Bonjour.", "nova", "fr"),
+        ("你好", None, "zh"),
+        ("Der Zug *kommt* gleich.", None, "de"),
+        ("Bonjour tout le monde.", "en_US-john-medium", "en"),
+    ],
+)
+def test_a_texts_language_is_one_that_its_voice_speaks(text, voice, language):
+    assert speech.written_language(Pipeline(), text, voice) == language

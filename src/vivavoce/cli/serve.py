@@ -38,6 +38,7 @@ def serve(
     from vivavoce.server.app import create_app
     from vivavoce.server.guard import is_loopback
     from vivavoce.server.hosting import Server, rehearse
+    from vivavoce.server.owner import knows_accounts, owner_token
 
     if token is None and not is_loopback(host):
         raise OptionError(
@@ -56,8 +57,13 @@ def serve(
             server = Server(app, certificate, key)  # All is checked before the models are fetched.
             rehearse(pipeline.replace(to=options.to or (None if options.pack else "en")))
         scheme = "https" if certificate else "http"
-        query = f"?token={token}" if token else ""
-        say(f"Open {scheme}://{_name(host)}:{listener.getsockname()[1]}/{query}")
+        address = f"{scheme}://{_name(host)}:{listener.getsockname()[1]}/"
+        with_token = f"{address}?token={token or owner_token(folder)}"
+        if token or not knows_accounts():
+            say(f"Open {with_token}")
+        else:
+            say(f"Open {address}")
+            say(f"From another account, stored files need the token: {with_token}")
         say(f"Jobs and collections are kept in {folder}. Ctrl-C stops the server.")
         server.run([listener])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, RedirectResponse, Response
+from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -20,15 +20,16 @@ from vivavoce.server.collect import Collections
 from vivavoce.server.facts import Capabilities
 from vivavoce.server.files.endpoints import Jobs
 from vivavoce.server.files.worker import JobWorker
-from vivavoce.server.guard import Guard
+from vivavoce.server.guard import PAGE, Guard
 from vivavoce.server.limits import Limits
 from vivavoce.server.live.endpoint import PROTOCOL, Live
 from vivavoce.server.openai.endpoints import Audio
+from vivavoce.server.owner import owner_token
 from vivavoce.server.priority import PriorityGate
 from vivavoce.server.refusals import refusal
+from vivavoce.server.schema import describe
 from vivavoce.server.storage import claim
 
-_STATIC = Path(__file__).with_name("static")
 _THREADS = 64  # They mostly wait, and a live turn must never lack one.
 
 
@@ -38,16 +39,17 @@ def create_app(
     """An ASGI application that keeps its jobs and collections in `folder`.
 
     It holds the folder until it has shut down, and raises `OutputError` if another server does.
+    Without a `token`, what is stored is open only to this account, and to `owner_token(folder)`.
     """
-    lock, limits, traffic = claim(folder), limits or Limits(), PriorityGate()
-    workshop = JobWorker(pipeline, folder / "jobs", traffic, limits)
+    lock, limits, gate = claim(folder), limits or Limits(), PriorityGate()
+    worker = JobWorker(pipeline, folder / "jobs", gate, limits)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-        workshop.open()
+        worker.open()
         yield
-        await asyncio.to_thread(workshop.close)
+        await asyncio.to_thread(worker.close)
         lock.release()
 
     app = FastAPI(
@@ -59,21 +61,23 @@ def create_app(
         redoc_url=None,
     )
     for endpoints in (
-        Audio(pipeline, traffic, limits),
-        Jobs(pipeline, workshop, traffic, limits),
+        Audio(pipeline, gate, limits),
+        Jobs(pipeline, worker, gate, limits),
         Collections(folder / "collections", limits),
-        Live(pipeline, traffic, limits),
+        Live(pipeline, gate, limits),
         Capabilities(pipeline, limits),
     ):
         app.include_router(endpoints.router)
-    app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
-    app.get("/docs", include_in_schema=False)(lambda: RedirectResponse("/#api"))
+    for path in ("/", "/docs"):
+        app.get(path, include_in_schema=False)(lambda: FileResponse(PAGE))
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise.
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static", StaticFiles(directory=PAGE.parent))
     app.mount("/viewer", StaticFiles(packages=[("vivavoce.formats", "viewer")]))
     for kind in (VivavoceError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guard, token=token, limits=limits, jobs=workshop.in_hand)
+    shared, token = bool(token), token or owner_token(folder)
+    app.add_middleware(Guard, token=token, shared=shared, limits=limits, jobs=worker.in_hand)
+    describe(app, shared=shared)
     return app
 
 

@@ -1,11 +1,12 @@
 """Collecting recordings against prompts, into corpora that `train` reads as they are."""
 
 import hashlib
+import json
 import shutil
 import tempfile
 import threading
-import unicodedata
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +20,13 @@ from starlette.background import BackgroundTask
 from vivavoce.audio.blocks import joined
 from vivavoce.audio.encode import write_audio
 from vivavoce.errors import InputError
+from vivavoce.files import parse_json, read_text, write_text
 from vivavoce.formats.corpus import MANIFESTS, Row, read_corpus, write_corpus
 from vivavoce.protocols import RATE
+from vivavoce.server.fields import Text, cleaned
 from vivavoce.server.limits import Limits
-from vivavoce.server.refusals import not_found
+from vivavoce.server.refusals import not_found, public
+from vivavoce.server.schema import answers
 from vivavoce.server.storage import FolderStore, received, safe_name, sound_within
 from vivavoce.text.languages import normalize
 from vivavoce.text.marks import strip_marks
@@ -33,12 +37,12 @@ _SILENT = 1e-3  # No sample of a working microphone stays below this.
 class Plan(BaseModel):
     """People say each prompt in `language`, translating it if it is in another."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid")
 
-    name: str = Field(min_length=1, max_length=100)
+    name: Text = Field(min_length=1, max_length=100)
     language: str = Field(max_length=40)
     prompt_language: str | None = Field(None, max_length=40)
-    prompts: list[Annotated[str, Field(min_length=1, max_length=1000)]] = Field(
+    prompts: list[Annotated[Text, Field(min_length=1, max_length=1000)]] = Field(
         min_length=1, max_length=5000
     )
 
@@ -50,12 +54,16 @@ class Take:
     prompt: int
 
 
-class _Stored(Plan):
+class _Stored(BaseModel):
     id: str
+    name: Text
+    language: str
+    prompt_language: str | None = None
+    prompts: list[Text]
 
 
 class Collection(_Stored):
-    folder: str
+    folder: str = Field(description="The corpus, within the server's data folder.")
     takes: list[Take] = []
     error: str | None = Field(None, description="Why its manifest cannot be read.")
 
@@ -64,14 +72,20 @@ class Collections:
     def __init__(self, folder: Path, limits: Limits) -> None:
         self._shelf, self._limits = FolderStore(folder, "collection", _Stored), limits
         self._lock = threading.Lock()
+        for manifest in folder.glob(f"*/{MANIFESTS[0]}"):
+            _mend(manifest)
         self.router = router = APIRouter(prefix="/v1/collections", tags=["Collections"])
         router.post("", status_code=201)(self.create)
         router.get("")(self.all)
         router.get("/{id}")(self.one)
         router.delete("/{id}", status_code=204)(self.delete)
         router.post("/{id}/takes")(self.record)
-        router.get("/{id}/takes/{take}")(self.listen)
-        router.get("/{id}/zip")(self.download)
+        router.get(
+            "/{id}/takes/{take}", response_class=FileResponse, responses=answers("audio/wav")
+        )(self.listen)
+        router.get("/{id}/zip", response_class=FileResponse, responses=answers("application/zip"))(
+            self.download
+        )
 
     def create(self, plan: Plan) -> Collection:
         """Begin a collection of recordings."""
@@ -89,11 +103,11 @@ class Collections:
 
     def one(self, id: str) -> Collection:
         """A collection's prompts and takes. Its `folder` is a corpus."""
-        found = Collection(**dict(self._shelf.load(id)), folder=str(self._shelf.folder(id)))
+        found = Collection(**dict(self._shelf.load(id)), folder=f"{self._shelf.root.name}/{id}")
         try:
             found.takes = [Take(r.id, r.speaker, r.extra.get("prompt", -1)) for r in self._rows(id)]
         except InputError as error:  # A person may have edited it.
-            found.error = str(error)
+            found.error = public(str(error))
         return found
 
     def delete(self, id: str) -> None:
@@ -106,7 +120,7 @@ class Collections:
         id: str,
         file: UploadFile,
         prompt: Annotated[int, Form(ge=0, description="Its place in the list, from 0.")],
-        speaker: Annotated[str, Form(pattern=r"\S", max_length=100)],
+        speaker: Annotated[Text, Form(min_length=1, max_length=100)],
     ) -> Take:
         """Keep a take, in place of that speaker's earlier one of the prompt."""
         plan, folder = self._shelf.load(id), self._shelf.folder(id)
@@ -116,7 +130,6 @@ class Collections:
             samples = joined(sound_within(path, self._limits.take_s))
         if np.abs(samples).max(initial=0) < _SILENT:
             raise InputError("the recording is silent; check the microphone")
-        speaker = unicodedata.normalize("NFC", speaker.strip())
         name = f"{hashlib.sha256(speaker.encode()).hexdigest()[:8]}-{prompt + 1:04}"
         text, read = plan.prompts[prompt], plan.prompt_language in (None, plan.language)
         audio = folder / "audio" / f"{name}.wav"
@@ -150,8 +163,22 @@ class Collections:
         with self._lock, zipfile.ZipFile(path, "w") as archive:
             for file in [*folder.glob(MANIFESTS[0]), *sorted(folder.glob("audio/*.wav"))]:
                 archive.write(file, file.relative_to(folder))
-        return FileResponse(path, filename=name, background=BackgroundTask(scratch.cleanup))
+        return FileResponse(
+            path,
+            filename=name,
+            media_type="application/zip",
+            background=BackgroundTask(scratch.cleanup),
+        )
 
     def _rows(self, id: str) -> list[Row]:
         path = self._shelf.folder(id) / MANIFESTS[0]
         return read_corpus(path) if path.exists() else []
+
+
+def _mend(manifest: Path) -> None:
+    """Take out the control characters that version 0.1.0 let into prompts and names."""
+    with suppress(InputError, ValueError):  # Other damage is reported when it is read.
+        rows = [parse_json(line) for line in read_text(manifest).split("\n") if line]
+        if (clean := cleaned(rows)) != rows:
+            lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in clean)
+            write_text(manifest, "".join(lines))

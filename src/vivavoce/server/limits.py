@@ -1,4 +1,4 @@
-"""What the server will not go beyond."""
+"""The limits on sizes, lengths and queues."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ class Limits:
     request_mb: int = 100  # any other upload
     request_s: int = 1800
     json_mb: int = 1
+    stall_s: float = 20  # an upload that sends nothing
     characters: int = 4096  # of a text to speak or translate
     queue: int = 16  # requests in hand, and again jobs in hand
     conversations: int = 4

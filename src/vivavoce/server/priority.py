@@ -36,58 +36,59 @@ class PriorityGate:
         phase_s = (time.monotonic() - self._since) % (_HOLD_S + _RELEASE_S)
         return bool(self._live) and phase_s < _HOLD_S
 
-    async def serve(self, request: Request, work: Callable[["BackgroundTask"], T]) -> T:
+    async def serve(self, request: Request, work: Callable[["CancelToken"], T]) -> T:
         """Do the work on a thread, in its turn."""
 
-        def patiently(errand: BackgroundTask) -> T:
-            errand.heed()
-            return work(errand)
+        def in_turn(token: CancelToken) -> T:
+            token.checkpoint()
+            return work(token)
 
-        async with self.errand(request) as errand, self._running:
-            return await asyncio.to_thread(patiently, errand)
+        async with self.watching(request) as token, self._running:
+            return await asyncio.to_thread(in_turn, token)
 
     @asynccontextmanager
-    async def errand(self, request: Request) -> AsyncIterator["BackgroundTask"]:
-        """One that is cancelled when the client goes away, or the block ends."""
-        errand = BackgroundTask(self)
+    async def watching(self, request: Request) -> AsyncIterator["CancelToken"]:
+        """A token that is cancelled when the client goes away, or the block ends."""
+        token = CancelToken(self)
 
         async def watch() -> None:
             while (await request.receive())["type"] != "http.disconnect":
                 pass
-            errand.set()
+            token.set()
 
         watcher = asyncio.create_task(watch())
         try:
-            yield errand
+            yield token
         finally:
             watcher.cancel()
-            errand.set()
+            token.set()
 
 
-class BackgroundTask(threading.Event):
+class CancelToken(threading.Event):
     """The `cancel` of work that can wait.
 
     The pipeline asks `is_set` between all its steps, so that is where the work gives way.
     """
 
-    def __init__(self, traffic: PriorityGate) -> None:
+    def __init__(self, gate: PriorityGate) -> None:
         super().__init__()
-        self._traffic = traffic
+        self._gate = gate
 
     @property
     def cancelled(self) -> bool:
         return super().is_set()
 
     def is_set(self) -> bool:
-        while self._traffic.holding and not self.wait(_POLL_S):
+        while self._gate.holding and not self.wait(_POLL_S):
             pass
         return self.cancelled
 
-    def heed(self) -> None:
+    def checkpoint(self) -> None:
+        """Wait while live speech goes ahead, and raise `CancelledError` once cancelled."""
         if self.is_set():
             raise CancelledError("the work was cancelled")
 
     def paced(self, steps: Iterable[T]) -> Iterator[T]:
         for step in steps:
-            self.heed()
+            self.checkpoint()
             yield step

@@ -1,7 +1,6 @@
 """What the server keeps on disk. A request's words never become a path."""
 
 import logging
-import os
 import re
 import secrets
 import shutil
@@ -51,6 +50,11 @@ class FolderStore(Generic[Record]):
 
     def __init__(self, root: Path, kind: str, model: type[Record]) -> None:
         self.root, self._kind, self._model = root, kind, model
+        try:
+            root.mkdir(0o700, exist_ok=True)
+            root.chmod(0o700)  # No other account may read what is in it.
+        except OSError as error:
+            raise OutputError(f"cannot keep {kind}s in {root}: {error.strerror}") from error
 
     def new_id(self) -> str:
         """Ids sort by age, and cannot be guessed."""
@@ -103,18 +107,8 @@ def keep(upload: UploadFile, folder: Path) -> Path:
 @contextmanager
 def received(upload: UploadFile) -> Iterator[Path]:
     """The upload as a file, while the block lasts."""
-    with tempfile.TemporaryDirectory(prefix="vivavoce-") as scratch, unplaced(Path(scratch)):
+    with tempfile.TemporaryDirectory(prefix="vivavoce-") as scratch:
         yield keep(upload, Path(scratch))
-
-
-@contextmanager
-def unplaced(folder: Path) -> Iterator[None]:
-    """Errors name the files in this folder without it, as their sender knows them."""
-    try:
-        yield
-    except VivavoceError as error:
-        error.args = (str(error).replace(f"{folder}{os.sep}", ""),)
-        raise
 
 
 def sound_within(path: Path, limit_s: int) -> Iterator[Floats]:

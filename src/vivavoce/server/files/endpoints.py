@@ -52,10 +52,10 @@ class Casting(BaseModel):
 
 class Jobs:
     def __init__(
-        self, pipeline: Pipeline, workshop: JobWorker, traffic: PriorityGate, limits: Limits
+        self, pipeline: Pipeline, workshop: JobWorker, gate: PriorityGate, limits: Limits
     ) -> None:
         self._pipeline, self._workshop = pipeline, workshop
-        self._traffic, self._limits = traffic, limits
+        self._gate, self._limits = gate, limits
         self._intake = Intake(workshop.shelf, pipeline, limits.job_s)
         self.router = router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
         router.post("", status_code=202)(self.create)
@@ -139,8 +139,8 @@ class Jobs:
 
     async def download(self, request: Request, id: str, format: str) -> FileResponse:
         """The result in one of the job's `formats`, with every edit so far."""
-        async with self._traffic.errand(request) as errand:
-            path = await asyncio.to_thread(self._workshop.export, id, format, errand)
+        async with self._gate.watching(request) as cancel:
+            path = await asyncio.to_thread(self._workshop.export, id, format, cancel)
         return FileResponse(path, filename=path.name)
 
     def view(self, id: str) -> JSONResponse:

@@ -17,7 +17,7 @@ from vivavoce.jobs.receipt import named
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.files.records import FILES, Choices, JobRecord
 from vivavoce.server.limits import too_long
-from vivavoce.server.storage import FolderStore, keep, sound_within, unplaced
+from vivavoce.server.storage import FolderStore, keep, sound_within
 
 _CHARACTERS_PER_S = 25  # faster than anyone speaks
 _MEDIA = "media"
@@ -32,7 +32,7 @@ class Intake:
     def take(self, choices: Choices, file: UploadFile, media: UploadFile | None) -> JobRecord:
         """The job's folder appears with all its files and its record, or not at all."""
         id = self.shelf.new_id()
-        with staged(self.shelf.root / id) as draft, unplaced(draft / FILES):
+        with staged(self.shelf.root / id) as draft:
             # Beside talk.json, talk.wav would be in the way of the document's own dub.
             recording = keep(media, draft / FILES / _MEDIA) if media else None
             path = keep(file, draft / FILES)

@@ -22,9 +22,9 @@ from vivavoce.progress import Progress
 from vivavoce.protocols import RATE, Floats
 from vivavoce.server.files.records import FILES, Edit, JobRecord, with_edits
 from vivavoce.server.limits import Limits
-from vivavoce.server.priority import BackgroundTask, PriorityGate
+from vivavoce.server.priority import CancelToken, PriorityGate
 from vivavoce.server.refusals import RefusalError, not_found, refusal
-from vivavoce.server.storage import FolderStore, sound_within, unplaced
+from vivavoce.server.storage import FolderStore, sound_within
 
 _SOURCE = "source.wav"  # A browser may not play the original, or seek in it exactly.
 _EXPORTS = "exports"
@@ -33,11 +33,11 @@ _POLL_S = 0.05
 
 class JobWorker:
     def __init__(
-        self, pipeline: Pipeline, folder: Path, traffic: PriorityGate, limits: Limits
+        self, pipeline: Pipeline, folder: Path, gate: PriorityGate, limits: Limits
     ) -> None:
         self.shelf = FolderStore(folder, "job", JobRecord)
-        self.in_hand: dict[str, BackgroundTask] = {}
-        self._pipeline, self._traffic, self._limits = pipeline, traffic, limits
+        self.in_hand: dict[str, CancelToken] = {}
+        self._pipeline, self._gate, self._limits = pipeline, gate, limits
         self._progress: dict[str, float] = {}
         self._records = threading.RLock()
         self._files: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -54,8 +54,8 @@ class JobWorker:
 
     def close(self) -> None:
         """Stop, and leave the jobs in hand for the next start."""
-        for errand in list(self.in_hand.values()):
-            errand.set()
+        for cancel in list(self.in_hand.values()):
+            cancel.set()
         for pool in (self._new, self._edited):
             pool.shutdown(cancel_futures=True)
 
@@ -89,14 +89,14 @@ class JobWorker:
         with self._changing(id) as job:
             job.edits += [edit] if edit else []
             job.state, job.error = "queued", None
-            errand = self.in_hand.setdefault(id, BackgroundTask(self._traffic))
-        (self._edited if job.revision else self._new).submit(self._work, id, errand)
+            cancel = self.in_hand.setdefault(id, CancelToken(self._gate))
+        (self._edited if job.revision else self._new).submit(self._work, id, cancel)
         return job
 
     def cancel(self, id: str) -> JobRecord:
         with self._changing(id) as job:
-            if errand := self.in_hand.pop(id, None):
-                errand.set()
+            if cancel := self.in_hand.pop(id, None):
+                cancel.set()
                 job.state = "cancelled"
         return job
 
@@ -106,7 +106,7 @@ class JobWorker:
             shutil.rmtree(self.shelf.folder(id))
             del self._files[id]
 
-    def export(self, id: str, format: str, errand: BackgroundTask) -> Path:
+    def export(self, id: str, format: str, cancel: CancelToken) -> Path:
         """The result in one format, once every edit has been rendered."""
         formats = {name.lower(): name for name in self.job(id).formats}
         if not (kind := formats.get(format.lower())):
@@ -114,9 +114,9 @@ class JobWorker:
         with self._records:
             if self._ready(id).state == "cancelled":
                 self.submit(id)
-        while id in self.in_hand and not errand.wait(_POLL_S):
+        while id in self.in_hand and not cancel.wait(_POLL_S):
             pass
-        errand.heed()
+        cancel.checkpoint()
         with self._files[id]:
             if (job := self.job(id)).state in ("failed", "cancelled"):
                 raise RefusalError(409, "not_ready", job.error or "the job was cancelled")
@@ -129,19 +129,18 @@ class JobWorker:
             [path] = outputs.paths
             if not path.exists():
                 dub, rate = _dub(sounds.get("target"))
-                outputs.write(path, read_document(document), errand.paced(dub), rate)
+                outputs.write(path, read_document(document), cancel.paced(dub), rate)
             return path
 
-    def _work(self, id: str, errand: BackgroundTask) -> None:
+    def _work(self, id: str, cancel: CancelToken) -> None:
         with self._files[id], suppress(RefusalError):  # It may have been deleted.
             problem = None
             try:
                 with self._changing(id) as job:
-                    if errand.cancelled or job.state != "queued":
+                    if cancel.cancelled or job.state != "queued":
                         return
                     job.state = "running"
-                with unplaced(self._path(id, FILES)):
-                    self._update(job, errand)
+                self._update(job, cancel)
             except CancelledError:
                 return
             except Exception as error:  # noqa: BLE001  The job must not be left running for ever.
@@ -154,7 +153,7 @@ class JobWorker:
                     job.state, job.error = "failed" if problem else "done", problem
                     del self.in_hand[id]
 
-    def _update(self, job: JobRecord, errand: BackgroundTask) -> None:
+    def _update(self, job: JobRecord, cancel: CancelToken) -> None:
         """Make the job's document and dub, or bring them up to date."""
 
         def report(step: Progress) -> None:
@@ -164,20 +163,20 @@ class JobWorker:
         files, source = self._path(job.id, FILES), self._path(job.id, _SOURCE)
         pipeline = job.options.applied(self._pipeline).replace(report=report)
         formats = ["json", "wav"] if job.options.to else ["json"]
-        errand.heed()
+        cancel.checkpoint()
         if job.recording and not source.exists():
             sound = sound_within(files / job.recording, self._limits.job_s)
-            write_audio(source, errand.paced(sound), RATE)
+            write_audio(source, cancel.paced(sound), RATE)
         if job.revision or job.input == job.document:
             document = files / job.document
             with self._changing(job.id) as job:
                 save_edits(document, with_edits(read_document(document), job.edits))
                 job.edits = []
             shutil.rmtree(self._path(job.id, _EXPORTS), ignore_errors=True)
-            render(document, pipeline, formats, cancel=errand)
+            render(document, pipeline, formats, cancel=cancel)
         else:
             [planned] = plan.plan_jobs([files / job.input], files, pipeline.options, formats)
-            run_job(pipeline, planned, errand)
+            run_job(pipeline, planned, cancel)
 
     def _path(self, id: str, *parts: str) -> Path:
         return self.shelf.folder(id).joinpath(*parts)

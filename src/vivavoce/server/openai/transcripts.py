@@ -2,29 +2,46 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
-from vivavoce.document import Document, Sentence
+from vivavoce.document import Document, Line, Sentence
 from vivavoce.formats.document import to_data
 from vivavoce.formats.subtitles import make_cues, to_srt, to_vtt
 from vivavoce.options import Options
+from vivavoce.pipeline import Run
+from vivavoce.server.openai.events import Event
 from vivavoce.text.languages import language
-from vivavoce.text.marks import plain_text
+from vivavoce.text.marks import make_line, plain_text
 from vivavoce.text.words import peel
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    document: Document
     options: Options
     stress: bool  # is marked in its text
+    document: Document = field(default_factory=Document)
+
+    def events(self, run: Run, *, diarized: bool) -> Iterator[Event]:
+        """Each sentence as it is heard, and then the whole text."""
+        whole = ""
+        for index, (sentence, _) in enumerate(run):
+            text, spaced = self._text(sentence), language(sentence.source.language).spaced
+            delta = f" {text}" if whole and text and spaced else text
+            whole += delta
+            segment = {"segment_id": f"seg_{index}"} if diarized else {}
+            yield {"type": "transcript.text.delta", "delta": delta, **segment}
+            if diarized:
+                yield to_data(self._turn(index, sentence))
+        yield {"type": "transcript.text.done", "text": whole}
 
     def response(self, kind: str, *, words: bool = False) -> Response:
         if kind in ("srt", "vtt"):
-            cues = make_cues(self.document.sentences)
+            sentences = self.document.sentences
+            cues = make_cues(sentences if self.stress else list(map(_unstressed, sentences)))
             return PlainTextResponse(to_srt(cues) if kind == "srt" else to_vtt(cues))
         text = self._whole()
         if kind == "text":
@@ -82,3 +99,12 @@ class Transcript:
             for sentence in self.document.sentences
             for w in sentence.source.words
         ]
+
+
+def _unstressed(sentence: Sentence) -> Sentence:
+    def plain(line: Line) -> Line:
+        even = make_line((replace(word, emphasis=0) for word in line.words), line.language)
+        return replace(line, text=even.text, words=even.words)
+
+    target = sentence.target and plain(sentence.target)
+    return replace(sentence, source=plain(sentence.source), target=target)

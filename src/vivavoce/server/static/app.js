@@ -18,7 +18,7 @@ const TABS = {
   api: { label: "API", Page: ApiPage },
 };
 
-const hash = signal(location.hash);
+const hash = signal(location.hash || (location.pathname === "/docs" ? "#api" : ""));
 
 function App() {
   const [named, id] = hash.value.slice(1).split("/");
