@@ -36,6 +36,7 @@ class Options:
     end: float | None = _option(None, "Stop at this time.")
     pack: Path | None = _option(None, "A folder made by `train`; its parts replace the usual ones.")
     glossary: Path | None = _option(None, "Terms and their translations, as CSV or TSV.")
+    prompt: str | None = _option(None, "Names and terms that may be said, to help recognition.")
     phrasebook: Path | None = _option(None, "Approved sentences; the result is one of them.")
     recognizer: str | None = _option(None, "A Whisper size, hub name or folder.")
     translator: str | None = _option(None, "A text model's hub name or folder, or an endpoint.")

@@ -108,19 +108,28 @@ class Whisper:
             return [decoder.run(memory | {"weights": m}, first_step(), urgent=True) for m in masks]
 
     def decode(
-        self, encoding: Encoding, spoken: str, readings: Sequence[DecodingTask]
+        self,
+        encoding: Encoding,
+        spoken: str,
+        readings: Sequence[DecodingTask],
+        prompt: str | None = None,
     ) -> list[list[Hypothesis]]:
-        """For each reading its hypotheses, best first."""
+        """For each reading its hypotheses, best first. A `prompt` is text that came before."""
         special, decoder = self.spec.special, self._decoder()
+        opening = [special["startoftranscript"]]
+        if prompt:  # As in Whisper's training, it takes at most half of the context.
+            before = self.vocabulary.tokens(f" {prompt}")[1 - self.spec.max_tokens // 2 :]
+            opening = [special["startofprev"], *before, *opening]
         tasks = []
         for reading in readings:
             names = [language(spoken).whisper or spoken, reading.task] * self.spec.multilingual
             prefix = [special[name] for name in (*names, "notimestamps")]
             tasks.append(Task(prefix, reading.width, reading.bias))
-        limit = min(self.spec.max_tokens - 5, 16 + round(_TOKENS_PER_S * FRAME_S * encoding.frames))
+        room = self.spec.max_tokens - 4 - len(opening)
+        limit = min(room, 16 + round(_TOKENS_PER_S * FRAME_S * encoding.frames))
 
         def steps() -> Search[list[list[Hypothesis]]]:
-            scores = (yield Step([[special["startoftranscript"]]], [0])).scores[0]
+            scores = (yield Step([opening], [0])).scores[0]
             no_speech = float(np.exp(scores[special["nospeech"]]))
             results = yield from search(tasks, special["endoftext"], self._suppressed, limit)
             return [[replace(h, no_speech=no_speech) for h in found] for found in results]

@@ -43,6 +43,7 @@ class WhisperRecognizer:
     beam: int = 1
     denoise: Denoise = "auto"
     feature_model: Whisper | None = None  # another, whose states are to describe the words
+    prompt: str | None = None
 
     open_vocabulary = True
 
@@ -97,6 +98,7 @@ class WhisperRecognizer:
                 self.bias(language),
                 self.denoise,
                 self.feature_model,
+                self.prompt,
             )
             heard = hearing.hear(clip, window.encoding(), english)
             if heard is None:
@@ -105,7 +107,7 @@ class WhisperRecognizer:
             return [words, heard.confidence, heard.stuck, heard.english], heard.states
 
         key = (self.name, clip.samples, clip.start, language, english, self.beam, self.denoise)
-        facts, states = cached(hints.cache, "words", key, work)
+        facts, states = cached(hints.cache, "words", (*key, self.prompt), work)
         if states is None:
             return Utterance(Sentence(make_line([], language)), clip)
         spelled, confidence, stuck, translation = facts

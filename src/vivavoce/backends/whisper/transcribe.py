@@ -59,6 +59,7 @@ class WindowTranscriber:
     bias: Bias | None = None
     denoise: Denoise = "off"
     feature_model: Whisper | None = None
+    prompt: str | None = None
 
     def hear(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript | None:
         """None if the window holds only noise or song.
@@ -95,7 +96,8 @@ class WindowTranscriber:
             DecodingTask("transcribe", beam, self.bias),
             *[DecodingTask("translate", beam)] * english,
         ]
-        return [best for best, *_ in self.engine.decode(encoding, self.language, readings)]
+        found = self.engine.decode(encoding, self.language, readings, self.prompt)
+        return [best for best, *_ in found]
 
     def _timed(self, clip: Clip, encoding: Encoding, found: list[Hypothesis]) -> WindowTranscript:
         text, vocabulary = found[0], self.engine.vocabulary

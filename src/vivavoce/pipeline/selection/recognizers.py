@@ -86,7 +86,12 @@ class RecognizerSelection:
         if not whisper.spec.multilingual and set(map(base, self.expected_languages())) - {"en"}:
             raise UnsupportedError(f"{whisper.name} hears only English; choose another recognizer")
         return WhisperRecognizer(
-            whisper, self._bias, resources.beam, options.denoise, self._feature_model()
+            whisper,
+            self._bias,
+            resources.beam,
+            options.denoise,
+            self._feature_model(),
+            options.prompt,
         )
 
     def lexicon(self) -> "LexiconRecognizer":
