@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
 from vivavoce.document import Flag, Sentence
-from vivavoce.models.catalogue import catalogue
 from vivavoce.protocols import Clip, Translation, Utterance
-from vivavoce.text.languages import base, language
 
 _BEAM = 4
 _CHARACTERS_PER_S = 22  # English beyond this does not fit the sentence's time, even hurried.
@@ -55,20 +53,3 @@ class WhisperTranslator:
         text, *texts = (self.engine.vocabulary.text(h.tokens).strip() for h in [best, *good])
         flags = [Flag.REPETITION] * best.stuck + [Flag.UNTRANSLATED] * (not text)
         return Translation(text, flags=tuple(flags), alternatives=tuple(texts))
-
-
-def advice(name: str, spoken: str) -> str | None:
-    """What to tell the user if this Whisper translates the language poorly."""
-    sizes = catalogue("recognizer")  # largest first
-    names = [model.name for model in sizes]
-    enough = [m for m in sizes if base(spoken) in m.details.get("adds", "").split()]
-    if name not in names or (enough and names.index(name) <= names.index(enough[0].name)):
-        return None
-    poorly = f"{name} translates {language(spoken).name} poorly"
-    if not enough:
-        return (
-            f"{poorly}, as every Whisper does; try a text model or an endpoint with --translator."
-        )
-    better = enough[0]
-    option = f"--quality {better.quality[0]}" if better.quality else f"--recognizer {better.name}"
-    return f"{poorly}; {option} ({better.name}, {better.size_mb / 1000:.1f} GB) does better."

@@ -5,12 +5,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from vivavoce.backends.whisper import engine
+from vivavoce.backends.whisper.sizes import better_whisper
 from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.pack import Pack
+from vivavoce.models.catalogue import Model
 from vivavoce.models.runtime import chosen_device
 from vivavoce.models.store import Store
 from vivavoce.options import Options
 from vivavoce.parallel import once
+from vivavoce.text.languages import base
 from vivavoce.translation.glossary.terms import Terms
 
 T = TypeVar("T")
@@ -46,8 +49,20 @@ class Resources:
         """What the pack says of one of its parts, or None."""
         return self._pack.facts(part).get(name) if self._pack and self.part(part) else None
 
+    def whisper_choices(self) -> list[Model]:
+        """The Whispers to try, in order. `balanced` takes the size that the languages need."""
+        quality, given = self.options.quality, self.options.language
+        spoken = {base(tag) for tag in given.split(",")} if given else set()
+        if quality == "balanced" and spoken == {"en"}:
+            quality = "fast"
+        elif quality == "balanced":
+            usual = engine.choices(None, quality)[0]
+            if any(better_whisper(usual.name, code) for code in spoken):
+                quality = "best"
+        return engine.choices(self.options.recognizer, quality)
+
     def whisper(self, size: str | None = None) -> engine.Whisper:
-        choices = tuple(engine.choices(size or self.options.recognizer, self.options.quality))
+        choices = tuple(engine.choices(size) if size else self.whisper_choices())
         device = chosen_device(self.options.device)
         name, folder = self.shared(engine.prepare, choices, self.store, device)
         return self.shared(engine.Whisper, name, folder, device)

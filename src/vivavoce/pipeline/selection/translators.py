@@ -7,8 +7,8 @@ from itertools import groupby
 
 from vivavoce import plugins
 from vivavoce.backends.chat.translator import is_endpoint
-from vivavoce.backends.whisper import engine
-from vivavoce.backends.whisper.translator import WhisperTranslator, advice
+from vivavoce.backends.whisper.sizes import advice
+from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Sentence
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
@@ -162,7 +162,7 @@ class TranslatorSelection:
     def _router(self) -> Router:
         resources, options = self._resources, self._resources.options
         brief = options.timing == "synced"
-        model = engine.choices(options.recognizer, options.quality)[0] if self._by_whisper else None
+        model = resources.whisper_choices()[0] if self._by_whisper else None
 
         def whisper() -> Translator:
             if not resources.whisper().spec.translates:

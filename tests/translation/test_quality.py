@@ -1,0 +1,45 @@
+import pytest
+
+from vivavoce import Options, Pipeline
+from vivavoce.backends.whisper.sizes import advice
+from vivavoce.models.store import Store
+from vivavoce.pipeline.selection.resources import Resources
+from vivavoce.server.app import for_live_speech
+
+
+@pytest.mark.parametrize(
+    ("quality", "language", "size"),
+    [
+        ("fast", None, "small"),
+        ("fast", "zh", "small"),
+        ("balanced", None, "medium"),
+        ("balanced", "fr", "medium"),
+        ("balanced", "ja", "medium"),
+        ("balanced", "en,fr", "medium"),
+        ("balanced", "en-GB", "small"),
+        ("balanced", "fr,bn", "large-v3"),
+        ("best", "en", "large-v3"),
+    ],
+)
+def test_quality_and_language_choose_the_whisper(tmp_path, quality, language, size):
+    resources = Resources(Options(quality=quality, language=language), Store(tmp_path), {})
+    assert resources.whisper_choices()[0].name == f"whisper-{size}"
+
+
+def test_a_named_whisper_is_never_swapped(tmp_path):
+    options = Options(quality="balanced", language="bn", recognizer="tiny")
+    assert [m.name for m in Resources(options, Store(tmp_path), {}).whisper_choices()] == [
+        "whisper-tiny"
+    ]
+
+
+def test_advice_names_the_lowest_quality_that_serves_the_language():
+    assert "--quality balanced" in advice("whisper-small", "zh-TW")
+    assert "--quality best" in advice("whisper-medium", "bn")
+    assert "as every Whisper does" in advice("whisper-medium", "yo")
+    assert advice("whisper-medium", "zh") is advice("someone/whisper-yo", "yo") is None
+
+
+@pytest.mark.parametrize(("quality", "live"), [("balanced", "fast"), ("best", "best")])
+def test_live_speech_is_fast_unless_more_was_asked_for(quality, live):
+    assert for_live_speech(Pipeline(quality=quality)).options.quality == live
