@@ -154,7 +154,7 @@ def test_a_poorly_translated_language_is_announced_before_listening(pipeline, ca
     assert not caplog.text
     pipeline.replace(language="zh").start(EXAMPLE).close()
     assert "whisper-small translates" in caplog.text
-    assert "--quality best" in caplog.text
+    assert "--quality balanced" in caplog.text
 
 
 def test_a_cached_job_uses_no_network_and_none_of_the_slow_imports(pipeline, tmp_path):

@@ -1,5 +1,6 @@
 """Every choice that shapes a result, declared once for the command line, the API and the server."""
 
+import os
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -14,6 +15,8 @@ Denoise = Literal["auto", "on", "off"]
 Background = Literal["between", "duck", "none"]
 Subtitles = Literal["target", "source", "both"]
 
+_QUALITY = os.environ.get("VIVAVOCE_QUALITY") or "balanced"
+
 
 def _option(default: Any, description: str) -> Any:
     return field(default=default, metadata={"help": description})
@@ -23,7 +26,7 @@ def _option(default: Any, description: str) -> Any:
 class Options:
     to: str | None = _option(None, "The language to translate into.")
     language: str | None = _option(None, "The language spoken; detected if absent.")
-    quality: Quality = _option("balanced", "Picks the sizes of the models.")
+    quality: Quality = _option(_QUALITY, "Picks the sizes of the models.")
     prosody: Prosody = _option("full", "What is carried over of how it was said.")
     timing: Timing = _option("synced", "Fit each sentence to its slot, or keep the voice's pace.")
     background: Background = _option(

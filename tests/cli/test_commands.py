@@ -44,7 +44,7 @@ def test_translate_writes_three_files_and_tells_of_each_input(tmp_path):
 
 
 def test_transcribe_writes_no_translation(tmp_path):
-    assert vivavoce("transcribe", EXAMPLE, "-o", tmp_path, "--quality", "fast").returncode == 0
+    assert vivavoce("transcribe", EXAMPLE, "-o", tmp_path, "--recognizer", "base").returncode == 0
     document = json.loads((tmp_path / f"{EXAMPLE.stem}.json").read_bytes())
     assert document["models"] == {"recognizer": "whisper-base"}
     assert document["sentences"][0]["target"] is None

@@ -15,6 +15,7 @@ from vivavoce.options import Options
 
 @with_options(omit=("start", "end"))
 def serve(
+    context: typer.Context,
     options: Options,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
@@ -35,7 +36,7 @@ def serve(
 
     from vivavoce.cli.console import progress_bars, say
     from vivavoce.pipeline import Pipeline
-    from vivavoce.server.app import create_app
+    from vivavoce.server.app import create_app, for_live_speech
     from vivavoce.server.guard import is_loopback
     from vivavoce.server.hosting import Server, rehearse
     from vivavoce.server.owner import knows_accounts, owner_token
@@ -53,9 +54,13 @@ def serve(
     with _listening(host, port) as listener:
         with progress_bars() as report:
             pipeline = Pipeline(options, report=report)
-            app = create_app(pipeline, folder.absolute(), token=token)
+            source = context.get_parameter_source("quality")
+            live = pipeline if source and source.name != "DEFAULT" else for_live_speech(pipeline)
+            app = create_app(pipeline, folder.absolute(), live=live, token=token)
             server = Server(app, certificate, key)  # All is checked before the models are fetched.
-            rehearse(pipeline.replace(to=options.to or (None if options.pack else "en")))
+            to = options.to or (None if options.pack else "en")
+            pipeline.replace(to=to).load()
+            rehearse(live.replace(to=to))
         scheme = "https" if certificate else "http"
         address = f"{scheme}://{_name(host)}:{listener.getsockname()[1]}/"
         with_token = f"{address}?token={token or owner_token(folder)}"

@@ -34,10 +34,16 @@ _THREADS = 64  # They mostly wait, and a live turn must never lack one.
 
 
 def create_app(
-    pipeline: Pipeline, folder: Path, *, token: str | None = None, limits: Limits | None = None
+    pipeline: Pipeline,
+    folder: Path,
+    *,
+    live: Pipeline | None = None,
+    token: str | None = None,
+    limits: Limits | None = None,
 ) -> FastAPI:
     """An ASGI application that keeps its jobs and collections in `folder`.
 
+    `live` interprets conversations. By default it is `pipeline`, with `fast` for `balanced`.
     It holds the folder until it has shut down, and raises `OutputError` if another server does.
     Without a `token`, what is stored is open only to this account, and to `owner_token(folder)`.
     """
@@ -64,7 +70,7 @@ def create_app(
         Audio(pipeline, gate, limits),
         Jobs(pipeline, worker, gate, limits),
         Collections(folder / "collections", limits),
-        Live(pipeline, gate, limits),
+        Live(live or for_live_speech(pipeline), gate, limits),
         Capabilities(pipeline, limits),
     ):
         app.include_router(endpoints.router)
@@ -79,6 +85,11 @@ def create_app(
     app.add_middleware(Guard, token=token, shared=shared, limits=limits, jobs=worker.in_hand)
     describe(app, shared=shared)
     return app
+
+
+def for_live_speech(pipeline: Pipeline) -> Pipeline:
+    """People wait for each turn, so the default quality gives way to the faster one."""
+    return pipeline.replace(quality="fast") if pipeline.options.quality == "balanced" else pipeline
 
 
 def _explain(_: Request, error: Exception) -> Response:

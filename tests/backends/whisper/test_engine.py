@@ -111,9 +111,9 @@ def test_a_recognizer_is_named_by_size_hub_name_or_folder(tmp_path):
     assert choices("someone/whisper-fr")[0].repo == "someone/whisper-fr"
     assert Path(choices(str(tmp_path))[0].repo) == tmp_path.resolve()
     assert [choices(None, q)[0].name for q in ("fast", "balanced", "best")] == [
-        "whisper-base",
         "whisper-small",
         "whisper-medium",
+        "whisper-large-v3",
     ]
     with pytest.raises(ModelError, match="not in the catalogue"):
         choices("smal")

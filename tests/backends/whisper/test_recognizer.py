@@ -67,7 +67,7 @@ def test_repeated_words_are_all_kept(pipeline, prompt):
 def test_french_is_found_after_music_and_a_foreign_greeting(pipeline, prompt, data):
     music = load(data / "noise/audio/music_jazz.opus", 0, 35)
     parts = music, prompt("en_auth-thankyou"), 1.5, prompt("fr_vm-nobox"), 1, prompt("fr_vm-intro")
-    sentences = hear(pipeline, *parts, quality="fast")
+    sentences = hear(pipeline, *parts, recognizer="base")
     assert {s.source.language for s in sentences if s.source.start > 37} == {"fr"}
 
 
@@ -85,7 +85,7 @@ def test_twelve_numbered_sentences_and_a_one_word_answer_are_all_there(pipeline,
     for number in range(1, 13):
         parts += [prompt(f"en_digits_{number}"), prompt("en_vm-nomore"), 1.5]
         parts += [prompt("en_vm-goodbye"), 1.2] if number == 6 else []
-    heard = text(hear(pipeline, *parts, language="en", quality="fast"))
+    heard = text(hear(pipeline, *parts, language="en", recognizer="base"))
     assert "".join(filter(str.isdigit, heard)) == "".join(map(str, range(1, 13)))
     assert heard.count("no more messages") == 12
     assert "goodbye" in heard
