@@ -43,14 +43,14 @@ def recipe_of(folder: Path) -> int | None:
 
 def damaged_file(folder: Path, *, thorough: bool = False) -> Path | None:
     """The first file that is not as it was written. `thorough` reads them all."""
-    path = folder / RECEIPT
+    path: Path = folder / RECEIPT
     try:
         receipt = _read(folder)
         # A receipt without checksums gets them now.
         checksums, times = receipt.setdefault("checksums", {}), receipt.setdefault("times", {})
         before = dict(times)
         for name, size in receipt["sizes"].items():
-            path = folder / name
+            path = Path(folder, name)
             if path.stat().st_size != size:
                 return path
             if (now := _times(path)) != times.get(name) or size < _BLOCK or thorough:

@@ -1,6 +1,9 @@
 """ONNX Runtime sessions, set up to share the machine with each other."""
 
+import ctypes
+import logging
 import os
+import sysconfig
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
@@ -15,11 +18,13 @@ from vivavoce.errors import ModelError, UnsupportedError
 from vivavoce.options import Device
 from vivavoce.parallel import once
 
+log = logging.getLogger(__name__)
+
 Session = Any
 """An `onnxruntime.InferenceSession`; the library ships no types."""
 
 Tensor = Any
-"""An array, or an `onnxruntime.OrtValue` that may lie on the GPU; `np.asarray` reads either."""
+"""An array, or an `onnxruntime.OrtValue` that may lie on the GPU; `as_array` reads either."""
 
 _CUDA = "CUDAExecutionProvider"
 
@@ -74,6 +79,32 @@ def chosen_device(wanted: Device) -> str:
             "onnxruntime-gpu[cuda,cudnn] installed in place of onnxruntime"
         )
     return "cpu"
+
+
+def ctranslate2_device(device: str) -> str:
+    """CTranslate2 needs CUDA 12 whichever ONNX Runtime has, and would fail at its first batch."""
+    if device == "cpu":
+        return device
+    import ctranslate2
+
+    if ctranslate2.get_cuda_device_count() and _load_cublas():
+        return device
+    log.warning("Text models run on the CPU; for the GPU, install nvidia-cublas-cu12.")
+    return "cpu"
+
+
+def _load_cublas() -> bool:
+    """From NVIDIA's wheel, where CTranslate2 does not look, or else from the system."""
+    name = "cublas64_12.dll" if os.name == "nt" else "libcublas.so.12"
+    for path in [*Path(sysconfig.get_path("platlib")).glob(f"nvidia/cublas/*/{name}"), name]:
+        with suppress(OSError):
+            ctypes.CDLL(str(path))
+            return True
+    return False
+
+
+def as_array(tensor: Tensor) -> Any:
+    return tensor if isinstance(tensor, np.ndarray) else tensor.numpy()
 
 
 def run_in_place(

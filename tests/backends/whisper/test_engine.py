@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices, prepare
-from vivavoce.backends.whisper.padding import Padding
+from vivavoce.backends.whisper.padding import Padding, denser_paddings
 from vivavoce.backends.whisper.search import repeated_tail
 from vivavoce.backends.whisper.spec import POSITIONS
 from vivavoce.errors import ModelError, UnsupportedError
-from vivavoce.models.runtime import chosen_device
+from vivavoce.models.runtime import chosen_device, ctranslate2_device
 from vivavoce.models.store import Store
 from vivavoce.parallel import ordered_map
 
+EXAMPLE = Path(__file__).parents[3] / "examples" / "concert.opus"
 BOTH = [DecodingTask("transcribe"), DecodingTask("translate")]
 
 
@@ -41,23 +42,38 @@ def read(whisper, samples, readings=BOTH, **settings):
     return whisper.decode(encoding, "en", readings)
 
 
-@pytest.mark.parametrize(("device", "tolerance"), [("cpu", 0.05), ("cuda", 0.01)])
-def test_the_graphs_agree_with_the_publishers_model(clips, device, tolerance):
-    """The float graphs that are built for a GPU are run on the CPU here."""
-    whisper = Whisper(*prepare(choices("tiny"), Store(), device))
-    transformers = pytest.importorskip("transformers")
-    torch = pytest.importorskip("torch")
-    samples = clips[0] * np.float32(0.5 / np.abs(clips[0]).max())
-    ours = read(whisper, samples, exact=True)[0][0]
-    model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
+@pytest.mark.parametrize(
+    ("size", "device", "exact", "tolerance"),
+    [("tiny", "cpu", True, 0.05), ("tiny", "cuda", True, 0.01), ("small", "cpu", False, 0.03)],
+)
+def test_the_graphs_agree_with_the_publishers_model(size, device, exact, tolerance):
+    """The float graphs for a GPU run on the CPU here. The last case is the default."""
+    import torch
+    import transformers
+
+    whisper = Whisper(*prepare(choices(size), Store(), device))
+    samples = load(EXAMPLE)
+    samples *= np.float32(0.5 / np.abs(samples).max())
+    encoding = whisper.encoder.encode(whisper.encoder.features(samples), exact=exact)
+    ours = whisper.decode(encoding, "fr", BOTH)[0][0]
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(f"openai/whisper-{size}")
     mel = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16000, return_tensors="pt")
-    names = ["startoftranscript", "en", "transcribe", "notimestamps"]
+    names = ["startoftranscript", "fr", "transcribe", "notimestamps"]
     tokens = [*(whisper.spec.special[name] for name in names), *ours.tokens]
     with torch.no_grad():
         logits = model(mel.input_features, decoder_input_ids=torch.tensor([tokens])).logits
     theirs = logits[0, 3:-1].log_softmax(-1)[range(len(ours.tokens)), ours.tokens].numpy()
-    assert "enter your password" in whisper.vocabulary.text(ours.tokens)
+    assert "dimanche" in whisper.vocabulary.text(ours.tokens)
     assert np.abs(np.exp(theirs) - np.exp(ours.logprobs[:-1])).mean() < tolerance
+    assert whisper.identify(encoding)[0].languages["fr"] > -0.1
+    assert logits[0, 0].argmax() == whisper.spec.special["fr"]
+
+
+def test_cantonese_is_decoded_as_chinese_by_a_whisper_without_its_token(whisper):
+    encoding = whisper.encode_to_decode(load(EXAMPLE))
+    yue, zh = (whisper.decode(encoding, code, BOTH[:1])[0][0].tokens for code in ("yue", "zh"))
+    languages = whisper.identify(encoding)[0].languages
+    assert (yue, languages["yue"]) == (zh, languages["zh"])
 
 
 def test_stand_ins_for_the_padding_give_the_words_of_a_full_window(clips):
@@ -133,12 +149,21 @@ def test_without_cuda_auto_takes_the_cpu_and_cuda_is_refused():
         chosen_device("cuda")
 
 
-@given(st.integers(0, POSITIONS))
-def test_every_frame_of_a_window_is_stood_for_once(whole):
-    folder = prepare(choices("tiny"), Store())[1]
-    sinks = np.load(folder / "sinks.npy")
-    positions, counts = Padding(folder).after(whole)
+@pytest.mark.parametrize(("cublas", "device"), [(True, "cuda"), (False, "cpu")])
+def test_text_models_take_the_gpu_only_with_their_own_cuda(monkeypatch, cublas, device):
+    """The GPU and its library are mocked."""
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr("vivavoce.models.runtime._load_cublas", lambda: cublas)
+    assert ctranslate2_device("cuda") == device
+
+
+@given(st.integers(0, POSITIONS), st.sets(st.integers(0, POSITIONS - 1)), st.integers(0, 4))
+def test_every_frame_of_a_window_is_stood_for_once(whole, places, level):
+    sinks = np.isin(np.arange(POSITIONS), list(places))
+    padding = [Padding(sinks), *denser_paddings(sinks)][level]
+    positions, counts = padding.after(whole)
     assert positions[:whole].tolist() == list(range(whole))
-    assert len(set(positions)) == len(positions) <= whole + 40
+    assert len(set(positions)) == len(positions) <= whole + padding.plain_count + padding.sink_count
     assert counts.sum() == POSITIONS
-    assert counts[sinks[positions]].sum() == sinks.sum() > 10
+    assert counts[sinks[positions]].sum() == sinks.sum()
+    assert level < 4 or len(positions) == POSITIONS

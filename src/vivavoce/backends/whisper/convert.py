@@ -2,17 +2,18 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
+from tokenizers import Tokenizer, pre_tokenizers
+from tokenizers.models import BPE
 
-from vivavoce.backends.whisper.padding import save_sinks
+from vivavoce.backends.whisper.padding import Padding, find_sinks
 from vivavoce.backends.whisper.spec import POSITIONS, SLOTS, Spec
 from vivavoce.backends.whisper.vocabulary import write_pieces
 from vivavoce.errors import ModelError
+from vivavoce.models.checkpoint import Checkpoint
 from vivavoce.models.graph import Graph, Quantized, quantize_rows
 from vivavoce.models.runtime import open_session, usable_cores
 from vivavoce.protocols import Floats
@@ -20,26 +21,50 @@ from vivavoce.protocols import Floats
 _SILENT_MEL = -0.75  # the usual floor of levelled speech, in Whisper's scale
 
 
-def convert(source: Path, folder: Path, int8: bool = True) -> None:
-    config, generation, tokenizer = (
-        json.loads((source / f"{name}.json").read_text(encoding="utf-8"))
-        for name in ("config", "generation_config", "tokenizer")
-    )
+def build_graphs(source: Path, folder: Path, int8: bool = True) -> None:
+    config = _read_json(source / "config.json")
     if config.get("model_type") != "whisper":
-        raise ModelError(f"{source} is not a Whisper model")
-    spec = _spec(config, generation, tokenizer)
-    upper_half = range(spec.decoder_layers // 2, spec.decoder_layers)
-    timing_heads = generation.get("alignment_heads") or [
-        [layer, head] for layer in upper_half for head in range(spec.heads)
-    ]
-    weights = source / "model.safetensors"
+        raise ModelError("it is not a Whisper model")
+    generation = config | _read_json(source / "generation_config.json")
+    tokenizer = _read_json(source / "tokenizer.json") or _assemble_tokenizer(source)
+    spec, weights = _spec(config, generation, tokenizer), Checkpoint(source)
     _EncoderBuilder(folder / "encoder.onnx", weights, spec, int8).build()
     _CrossAttentionBuilder(folder / "memory.onnx", weights, spec, int8).build()
-    _DecoderBuilder(folder / "decoder.onnx", weights, spec, int8).build(timing_heads)
-    shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+    heads = _alignment_heads(generation, spec)
+    _DecoderBuilder(folder / "decoder.onnx", weights, spec, int8).build(heads)
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer), encoding="utf-8")
     write_pieces(tokenizer["model"]["vocab"], spec.special["endoftext"], folder)
     spec.save(folder)
-    save_sinks(_silence(folder, spec), folder)
+    Padding(find_sinks(_silence(folder, spec))).save(folder)
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file."""
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def _assemble_tokenizer(source: Path) -> dict[str, Any]:
+    """The content of `tokenizer.json`, from the separate files that many fine-tunes have."""
+    listed = _read_json(source / "tokenizer_config.json").get("added_tokens_decoder", {})
+    ids = _read_json(source / "vocab.json") | _read_json(source / "added_tokens.json")
+    ids |= {token["content"]: int(index) for index, token in listed.items()}
+    if "<|notimestamps|>" not in ids or not (source / "merges.txt").is_file():
+        raise ModelError("it needs tokenizer.json, or vocab.json, merges.txt and added_tokens.json")
+    tokenizer = Tokenizer(BPE.from_file(str(source / "vocab.json"), str(source / "merges.txt")))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.add_special_tokens(
+        sorted((t for t in ids if t.startswith("<|")), key=ids.__getitem__)
+    )
+    return dict(json.loads(tokenizer.to_str()))
+
+
+def _alignment_heads(generation: dict[str, Any], spec: Spec) -> list[list[int]]:
+    """The listed heads, or else all of the upper half. A distilled model may list its teacher's."""
+    listed: list[list[int]] = generation.get("alignment_heads") or []
+    if listed and all(layer < spec.decoder_layers and head < spec.heads for layer, head in listed):
+        return listed
+    upper_half = range(spec.decoder_layers // 2, spec.decoder_layers)
+    return [[layer, head] for layer in upper_half for head in range(spec.heads)]
 
 
 def _silence(folder: Path, spec: Spec) -> Floats:
@@ -84,16 +109,14 @@ def _spec(config: dict[str, Any], generation: dict[str, Any], tokenizer: dict[st
 
 
 class _GraphBuilder(Graph):
-    def __init__(self, path: Path, checkpoint: Path, spec: Spec, int8: bool) -> None:
+    def __init__(self, path: Path, checkpoint: Checkpoint, spec: Spec, int8: bool) -> None:
         super().__init__(path, int8=int8)
         self.checkpoint = checkpoint
         self.spec = spec
         self.head_width = spec.width // spec.heads
 
     def tensor(self, name: str) -> Floats:
-        # Opened anew each time, so that the pages already read do not stay in memory.
-        with safe_open(self.checkpoint, "numpy") as file:
-            return np.asarray(file.get_tensor(f"model.{name}"), np.float32)
+        return self.checkpoint[name if name in self.checkpoint else f"model.{name}"]
 
     def pair(self, name: str) -> tuple[Floats, Floats]:
         weight = self.tensor(f"{name}.weight")
@@ -188,7 +211,7 @@ class _CrossAttentionBuilder(_GraphBuilder):
 class _DecoderBuilder(_GraphBuilder):
     """One step for several windows. They share the matrix products, and attend each by itself.
 
-    So nothing is padded, and a window's result does not depend on its company. The rows of a slot
+    So nothing is padded, and a window's result does not depend on its batch. The rows of a slot
     (a transcript and a translation, say) share one copy of their window's keys and values.
     """
 

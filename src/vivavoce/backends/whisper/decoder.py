@@ -17,7 +17,7 @@ import numpy as np
 
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.spec import SLOTS, Spec
-from vivavoce.models.runtime import Tensor, half_the_cores, open_session, run_in_place
+from vivavoce.models.runtime import Tensor, as_array, half_the_cores, open_session, run_in_place
 from vivavoce.parallel import CapacityLimiter
 from vivavoce.protocols import Floats
 
@@ -100,7 +100,7 @@ class Decoder:
                 memory.clear()
 
     def run(self, memory: Memory, search: Search[T], *, urgent: bool = False) -> T:
-        """Drive `search` to its end; if it is `urgent`, without waiting for company.
+        """Drive `search` to its end; if it is `urgent`, without waiting for a fuller batch.
 
         The oldest caller steps all searches, then hands over.
         """
@@ -144,9 +144,9 @@ class Decoder:
         first, *results = run_in_place(
             self._session, ["scores", *names], self._inputs(batch), self._device
         )
-        scores = np.asarray(first)
+        scores = first.numpy()
         for job in batch:
-            timing, job.past = np.asarray(results[0]), results[1 : len(pasts) + 1]
+            timing, job.past = results[0].numpy(), results[1 : len(pasts) + 1]
             job.past_rows = rows = len(job.step.tokens)
             job.past_length += len(job.step.tokens[0])
             attention = timing.reshape(len(timing), rows, -1, timing.shape[-1])[:, :, -1]
@@ -170,7 +170,7 @@ class Decoder:
             for name, values in job.memory.items():
                 inputs[f"{name}/{slot}"] = values
             for index, past in enumerate(job.past):
-                inputs[f"past{index}/{slot}"] = past if same_rows else np.asarray(past)[parents]
+                inputs[f"past{index}/{slot}"] = past if same_rows else as_array(past)[parents]
         lists = {"tokens": tokens, "positions": positions, "sizes": sizes, "last": last}
         return inputs | {name: np.array(values, np.int64) for name, values in lists.items()}
 

@@ -27,7 +27,7 @@ class Encoding:
     weights: Floats  # for each state, the log of the number of frames that it stands for
 
     def weights_within(self, start_s: float, end_s: float) -> Floats:
-        """Weights that leave the decoder deaf to all speech outside these times."""
+        """Weights that mask all speech outside these times from the decoder."""
         times, weights = np.arange(self.frames) * FRAME_S, self.weights.copy()
         weights[: self.frames][(times < start_s) | (times >= end_s)] = -1e4
         return weights
@@ -35,7 +35,7 @@ class Encoding:
 
 class Encoder:
     def __init__(self, folder: Path, spec: Spec, device: str) -> None:
-        self._spec, self._padding = spec, Padding(folder)
+        self._spec, self.padding = spec, Padding.load(folder)
         self._session = open_session(
             folder / "encoder.onnx", threads=half_the_cores(), optimize=False, device=device
         )
@@ -56,7 +56,7 @@ class Encoder:
         """`exact` keeps every frame of padding, at several times the cost."""
         frames = math.ceil(len(features) / 2)
         whole = POSITIONS if exact else min(frames + MARGIN, POSITIONS)
-        positions, counts = self._padding.after(whole)
+        positions, counts = self.padding.after(whole)
         weights = np.log(counts, dtype=np.float32)
         taps = 2 * np.minimum(positions, whole - 1)[:, None] + np.arange(3)
         inputs = {"mel": _mel_taps(features, whole), "taps": taps, "positions": positions}

@@ -13,10 +13,10 @@ import numpy as np
 from vivavoce.backends.whisper.decoder import Decoder, Search, Step
 from vivavoce.backends.whisper.encoder import Encoder, Encoding
 from vivavoce.backends.whisper.search import Bias, Hypothesis, Task, search
-from vivavoce.backends.whisper.spec import FRAME_S, Spec
+from vivavoce.backends.whisper.spec import FRAME_S, NEAREST, Spec
 from vivavoce.backends.whisper.vocabulary import Vocabulary
 from vivavoce.errors import ModelError
-from vivavoce.models.catalogue import Model, catalogue, locate
+from vivavoce.models.catalogue import WEIGHTS, Model, catalogue, locate
 from vivavoce.models.store import Store
 from vivavoce.parallel import once
 from vivavoce.protocols import Floats
@@ -25,6 +25,10 @@ from vivavoce.text.languages import base, language
 Span = tuple[float, float]
 
 _TOKENS_PER_S = 40  # Scripts that are spelled byte by byte come near this.
+_ANY_LAYOUT = (
+    *("config.json", "generation_config.json?", "tokenizer.json|vocab.json"),
+    *("merges.txt?", "added_tokens.json?", "tokenizer_config.json?", WEIGHTS),
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,13 @@ class DecodingTask:
     task: Literal["transcribe", "translate"]
     width: int = 1  # of the beam
     bias: Bias | None = None
+
+
+class _LanguageScores(dict[str, float]):
+    """A language that the model lacks has the score of the one that it is decoded as."""
+
+    def __missing__(self, code: str) -> float:
+        return self.get(NEAREST.get(code, code), -np.inf)
 
 
 @dataclass(frozen=True)
@@ -48,9 +59,7 @@ def choices(name: str | None, quality: str = "balanced") -> list[Model]:
     if name is None:
         return [model for model in models if quality in model.quality]
     named = [m for m in models if name in (m.name, m.repo, m.name.removeprefix("whisper-"))]
-    return named or [
-        Model(name, "recognizer", locate(name), models[0].files, recipe=models[0].recipe)
-    ]
+    return named or [Model(name, "recognizer", locate(name), _ANY_LAYOUT, recipe=models[0].recipe)]
 
 
 def prepare(models: Sequence[Model], store: Store, device: str = "cpu") -> tuple[str, Path]:
@@ -58,7 +67,7 @@ def prepare(models: Sequence[Model], store: Store, device: str = "cpu") -> tuple
     suffix = "" if device == "cpu" else "-float32"
 
     def convert(source: Path, folder: Path) -> None:
-        from vivavoce.backends.whisper.convert import convert
+        from vivavoce.backends.whisper.check import convert
 
         convert(source, folder, int8=not suffix)
 
@@ -100,7 +109,9 @@ class Whisper:
             scores = (yield Step([[special["startoftranscript"]]], [0])).scores[0]
             own = np.array([scores[special[code]] for code in self.spec.languages])
             own -= np.logaddexp.reduce(own)
-            languages = dict(zip(map(base, self.spec.languages), own.tolist(), strict=True))
+            languages = _LanguageScores(
+                zip(map(base, self.spec.languages), own.tolist(), strict=True)
+            )
             return Identification(languages, float(np.exp(scores[special["nospeech"]])))
 
         with decoder.memory(encoding) as memory:
@@ -122,8 +133,10 @@ class Whisper:
             opening = [special["startofprev"], *before, *opening]
         tasks = []
         for reading in readings:
-            names = [language(spoken).whisper or spoken, reading.task] * self.spec.multilingual
-            prefix = [special[name] for name in (*names, "notimestamps")]
+            prefix = [special["notimestamps"]]
+            if self.spec.multilingual:
+                code = language(spoken).whisper or spoken
+                prefix[:0] = self.spec.language_token(code), special[reading.task]
             tasks.append(Task(prefix, reading.width, reading.bias))
         room = self.spec.max_tokens - 4 - len(opening)
         limit = min(room, 16 + round(_TOKENS_PER_S * FRAME_S * encoding.frames))

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from vivavoce.errors import UnsupportedError
+
 SLOTS = 4
 """How many windows one pass over the decoder's weights serves."""
 
@@ -12,6 +14,9 @@ POSITIONS = 1500
 """Encoder frames in the 30 s that Whisper was trained on."""
 
 FRAME_S = 0.02
+
+NEAREST = {"yue": "zh"}
+"""Before large-v3, Whisper learned Cantonese under the token for Chinese."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,11 @@ class Spec:
     def tapped_layers(self) -> tuple[int, int]:
         """The encoder layers whose states describe a word to the stress model."""
         return round(self.encoder_layers * 2 / 3), self.encoder_layers
+
+    def language_token(self, code: str) -> int:
+        if (token := self.special.get(code) or self.special.get(NEAREST.get(code, ""))) is None:
+            raise UnsupportedError(f"this Whisper has no language {code!r}; choose another")
+        return token
 
     def save(self, folder: Path) -> None:
         (folder / "spec.json").write_text(json.dumps(asdict(self)), encoding="utf-8")
