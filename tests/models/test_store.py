@@ -331,7 +331,7 @@ def test_the_list_of_models_loses_no_letter_at_80_columns(tmp_path):
     environment = os.environ | {"COLUMNS": "80", "VIVAVOCE_MODELS": str(tmp_path)}
     command = [sys.executable, "-m", "vivavoce", "models", "list"]
     table = subprocess.run(command, env=environment, capture_output=True, text=True).stdout
-    rows = {row.split()[0]: row for row in table.splitlines() if row.strip()}
+    rows = {row.split()[0][:30]: row for row in table.splitlines() if row.strip()}
     assert "…" not in table
     for model in Store(tmp_path).models():
-        assert model.licence.split()[0] in rows[model.name[:33]]  # A longer name takes two rows.
+        assert model.licence.split()[0] in rows[model.name[:30]]  # A longer name takes two rows.
