@@ -15,7 +15,7 @@ from vivavoce.backends.seq2seq.prompts import Pair, Prompt, find, read_prompts
 from vivavoce.backends.seq2seq.tokenizer import Subwords
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelError, UnsupportedError
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import ctranslate2_device, usable_cores
 from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.identify import is_foreign
 from vivavoce.text.languages import language
@@ -58,7 +58,7 @@ class TextModel:
     ) -> None:
         import ctranslate2
 
-        self.name = name
+        self.name, device = name, ctranslate2_device(device)
         workers, precision = (min(usable_cores(), 4), "default") if device == "cpu" else (1, "auto")
         try:
             # Its own workers run one batch each, on one thread, and share the weights.
