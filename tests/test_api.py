@@ -138,7 +138,7 @@ def test_one_bad_input_does_not_stop_the_others(pipeline, tmp_path):
         ({"language": "mdw", "to": "en"}, UnsupportedError, "Whisper knows .*fr"),
         ({"language": "fr", "to": "mdw"}, UnsupportedError, "Supported targets are .*en"),
         ({"to": "klingonese"}, OptionError, "is not a language"),
-        ({"to": "en,fr"}, OptionError, "one target"),
+        ({"to": "en,fr"}, OptionError, "one target language; for en,fr, use `by_target`"),
         ({"to": "en", "prosody": "loud"}, OptionError, "full, duration, off"),
         ({"to": "en", "too": "fr"}, OptionError, "'too' is not an option"),
     ],

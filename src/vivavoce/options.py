@@ -24,7 +24,7 @@ def _option(default: Any, description: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    to: str | None = _option(None, "The language to translate into.")
+    to: str | None = _option(None, "The language to translate into, or several: fr,de.")
     language: str | None = _option(None, "The language spoken; detected if absent.")
     quality: Quality = _option(_QUALITY, "Picks the sizes of the models.")
     prosody: Prosody = _option("full", "What is carried over of how it was said.")
@@ -48,6 +48,9 @@ class Options:
     offline: bool = _option(False, "Use cached models only.")
 
     def __post_init__(self) -> None:
+        for name in ("to", "language"):
+            if isinstance(tags := getattr(self, name), list | tuple):
+                object.__setattr__(self, name, ",".join(tags))
         for option in fields(self):
             value = getattr(self, option.name)
             if get_origin(option.type) is Literal and value not in get_args(option.type):

@@ -5,14 +5,17 @@ from av.stream import Disposition
 from recordings import amount, frames, tone, write_film
 
 from vivavoce.audio.decode import load, origin_s
-from vivavoce.audio.video import CONTAINERS, Tags, container_for, holds, write_video
+from vivavoce.audio.video import CONTAINERS, DubTrack, container_for, holds, write_video
 
-TAGS = Tags(dub="eng", original="deu", subtitles="eng")
 SUBTITLES = {
     "srt": "1\n00:00:01,000 --> 00:00:02,000\nA <i>small</i> café\n\n",
     "vtt": "WEBVTT\n\n00:00:01.000 --> 00:00:02.000\nA <i>small</i> café\n\n",
 }
 DUB = np.concatenate([np.zeros(24_000, "f4"), tone(3, 700, 24_000)])
+
+
+def english(subtitles=""):
+    return [DubTrack([DUB], 24_000, "eng", subtitles, "eng")]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +33,7 @@ DUB = np.concatenate([np.zeros(24_000, "f4"), tone(3, 700, 24_000)])
 def test_the_picture_is_untouched_and_the_dub_is_what_plays(tmp_path, name, kind, film):
     source, path = write_film(tmp_path / name, tone(4), 4, **film), tmp_path / f"dub.{kind}"
     assert holds(kind, source) and (container_for(source) == kind or kind == "mp4")
-    write_video(path, source, [DUB], 24_000, SUBTITLES[CONTAINERS[kind].subtitles], TAGS)
+    write_video(path, source, english(SUBTITLES[CONTAINERS[kind].subtitles]), "deu")
     assert [pixels for _, pixels in frames(path)] == [pixels for _, pixels in frames(source)]
     heard = load(path)
     assert np.argmax(abs(heard) > 0.1) / 16_000 == pytest.approx(1, abs=0.05)
@@ -51,7 +54,7 @@ def test_the_picture_is_untouched_and_the_dub_is_what_plays(tmp_path, name, kind
 @pytest.mark.parametrize("kind", ["mp4", "mkv"])
 def test_an_excerpt_keeps_the_dub_in_step_with_the_picture(tmp_path, kind):
     source, path = write_film(tmp_path / f"a.{kind}", tone(9), 9), tmp_path / f"dub.{kind}"
-    write_video(path, source, [DUB], 24_000, "", TAGS, start=2.5, end=6.5)
+    write_video(path, source, english(), "deu", start=2.5, end=6.5)
     with av.open(str(path)) as video:
         onset = np.argmax(abs(load(path)) > 0.1) / 16_000 + origin_s(video)
     _, on_screen = min(frames(path), key=lambda frame: abs(frame[0] - onset))
@@ -74,7 +77,7 @@ def test_a_container_that_cannot_take_the_picture_is_known_beforehand(tmp_path):
 def test_an_odd_codec_finds_a_container_and_the_original_is_kept(tmp_path, name, kind, film):
     source, path = write_film(tmp_path / name, tone(4), 4, **film), tmp_path / f"dub.{kind}"
     assert container_for(source) == kind
-    write_video(path, source, [DUB], 24_000, SUBTITLES["srt"], TAGS)
+    write_video(path, source, english(SUBTITLES["srt"]), "deu")
     assert [pixels for _, pixels in frames(path)] == [pixels for _, pixels in frames(source)]
     assert frames(path)[-1][0] == pytest.approx(3.9, abs=0.15)
     assert amount(load(path)[20_000:], 700, 16_000) > 0.25
@@ -86,5 +89,5 @@ def test_an_odd_codec_finds_a_container_and_the_original_is_kept(tmp_path, name,
 def test_recordings_joined_end_to_end_play_in_turn(tmp_path):
     source, path = write_film(tmp_path / "a.ts", tone(3), 3, zero_s=100), tmp_path / "dub.mkv"
     source.write_bytes(2 * source.read_bytes())
-    write_video(path, source, [DUB], 24_000, "", TAGS)
+    write_video(path, source, english(), "deu")
     assert np.diff([time for time, _ in frames(path)]) == pytest.approx([0.1] * 59, abs=0.01)

@@ -21,9 +21,12 @@ def spoken(sentences, voices=(Metronome(),), start=None):  # noqa: B008
         if sentence.target is None:
             yield timeline.keep(replace(sentence, target=sentence.source)), None
             continue
+        if not sentence.target.words:
+            yield timeline.skip(sentence), None
+            continue
         voice = voices[index % len(voices)]
         placed = timeline.place([sentence], voice)
-        yield placed, voice.speak(placed.target) if placed.target.words else None
+        yield placed, voice.speak(placed.target)
 
 
 def broadcast(*spans, seconds=12):

@@ -16,7 +16,8 @@ def place_all(sentences, timing="synced", **span):
     timeline = Timeline(timing, **span)
     following = [sentence.source.start for sentence in sentences[1:]] + [None]
     return [
-        timeline.place([s], VOICE, until) for s, until in zip(sentences, following, strict=False)
+        timeline.place([s], VOICE, until) if s.target.words else timeline.skip(s)
+        for s, until in zip(sentences, following, strict=False)
     ]
 
 
@@ -82,7 +83,9 @@ def test_text_without_times_is_read_out_with_breaths():
 
 
 def test_a_declined_sentence_has_no_sound():
-    declined, after = place_all([said("a", 0, 1, ""), said("b", 1, 2, "b")])
+    timeline = Timeline("synced")
+    declined = timeline.skip(said("a", 0, 1, ""))
+    after = timeline.place([said("b", 1, 2, "b")], VOICE)
     assert declined.target.start is None and after.target.start == 1
 
 

@@ -13,9 +13,14 @@ def english():
 
 
 @pytest.fixture(scope="session")
-def french_talk(data):
-    """Three sentences by one man, with a faint hum of 100 Hz for a background."""
-    takes = [load(data / f"emphasis/audio/fr_male_{name}.flac") for name in ("A01", "A02", "A03")]
+def french_talk(synthetic):
+    """Three synthetic sentences, with a faint hum of 100 Hz for a background."""
+    texts = [
+        "Tout le monde pensait que le train était parti.",
+        "La chambre était vraiment très sale.",
+        "Dans cette ville, il y a plus de vélos que de voitures.",
+    ]
+    takes = [load(synthetic(text, "fr")) for text in texts]
     samples = np.concatenate([np.pad(take, (8000, 16_000)) for take in takes])
     return 0.8 * samples + tone(len(samples) / 16_000, 100, level=0.004)
 

@@ -44,7 +44,8 @@ def run(english):
 
 
 def listing(folder="out"):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*"))
+    paths = (path for path in Path(folder).rglob("*") if path.suffix not in (".speech", ".receipt"))
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def contents(folder="out"):

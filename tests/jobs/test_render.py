@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -106,13 +107,51 @@ def test_a_new_speaker_gets_another_voice_and_a_voice_can_be_chosen(before, engl
         render(PATH, english)
 
 
-def test_a_deleted_or_emptied_sentence_gives_way_to_the_original(before, english, said_aloud):
-    retype(0, "target", "")
-    edit(lambda data: data["sentences"].pop(1))
-    render(PATH, english)
+@pytest.mark.parametrize("background", ["between", "duck"])
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_a_deleted_or_emptied_sentence_is_gone_for_good(
+    before, english, said_aloud, background, side
+):
+    retype(0, side, "")
+    edit(lambda data: data["sentences"].pop())
+    for _ in range(2):
+        render(PATH, english, background=background)
+        for gone in (before.sentences[0].source, before.sentences[2].source):
+            assert abs(load("talk.en.wav", gone.start, gone.end)).max() < 0.01
     assert not said_aloud and Path("talk.en.srt").read_text("utf-8").count("-->") == 1
-    end = before.sentences[1].source.end
-    assert np.corrcoef(load("talk.en.wav", 0, end), load("talk.wav", 0, end))[0, 1] > 0.99
+    assert len(ZipFile(".talk.en.speech").namelist()) == 1
+
+
+def test_a_sentence_deleted_from_a_released_document_is_gone(before, english):
+    edit(lambda data: (data["sentences"].pop(), data["receipt"].pop("speech")))
+    render(PATH, english)
+    gone = before.sentences[2].source
+    assert abs(load("talk.en.wav", gone.start, gone.end)).max() < 0.01
+
+
+def test_words_silenced_in_the_recording_leave_the_dub(before, english):
+    render(PATH, english, background="none")
+    speech = sound(before.sentences[1])
+    render(PATH, english, background="duck")
+    write_wav(Path("talk.wav"), 0 * load("talk.wav"))
+    render(PATH, english, background="duck")
+    assert np.corrcoef(sound(before.sentences[1]), speech)[0, 1] > 0.9999
+
+
+def test_an_editor_that_keeps_the_old_document_open_can_save_it_again(before, english):
+    buffer = PATH.read_text("utf-8")
+    for text in ("First edit.", "Second edit."):
+        PATH.write_text(buffer, "utf-8")
+        retype(1, "target", text)
+        assert render(PATH, english).respoken == (2,)
+    assert "Second edit." in Path("talk.en.srt").read_text("utf-8")
+
+
+def test_a_lost_or_damaged_speech_cache_is_made_again(before, english):
+    first = sound(before.sentences[0])
+    Path(".talk.en.speech").write_bytes(b"PK")
+    assert render(PATH, english).respoken == (1, 2, 3)
+    assert np.corrcoef(sound(before.sentences[0]), first)[0, 1] > 0.9
 
 
 def test_stress_marked_in_the_source_moves_to_the_target(before, english):
@@ -189,7 +228,7 @@ def test_a_bad_edit_or_an_edited_subtitle_file_stops_everything(before, english)
 def test_a_program_can_edit_and_render_elsewhere_without_the_recording(before, english, caplog):
     first, *rest = before.sentences
     first = replace(first, target=replace(first.target, text="Hello."))
-    save_edits(PATH, replace(before, sentences=(first, *rest)))
+    save_edits(str(PATH), replace(before, sentences=(first, *rest)))
     Path("talk.wav").unlink()
     files = contents()
     outcome = render(PATH, english, folder=Path("../elsewhere"))

@@ -50,15 +50,13 @@ def client(serving, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def french(data):
-    """A man says: Aux Pays-Bas il y a plus de *vélos* que d'habitants."""
-    return data / "emphasis/audio/fr_male_A03E.flac"
+def french(synthetic):
+    return synthetic("Aux Pays-Bas il y a plus de *vélos* que d'habitants.", "fr")
 
 
 @pytest.fixture(scope="session")
-def english(data):
-    """A man says: The room had to look disgusting."""
-    return data / "emphasis/audio/en_male_A02.flac"
+def english(synthetic):
+    return synthetic("The room had to look disgusting.", "en")
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -36,17 +36,23 @@ CONTAINERS = {
 }
 FALLBACKS = ("mkv", "mov", "avi")
 
+_RUN_UP_S = 0.05
 _RESET_S = 1.0  # a stream whose timestamps go back further has begun a new clock
 
+_CREDITS = frozenset(
+    ("title", "artist", "album", "album_artist", "composer", "copyright", "date", "description")
+) | {"episode_id", "genre", "network", "season_number", "show", "synopsis"}
 _QUICKTIME = {"deu": "ger", "zho": "chi", "nld": "dut", "swe": "sve", "ell": "gre", "fas": "per"}
 
 
-class Tags(NamedTuple):
-    """The ISO 639-2 codes of the tracks."""
+class DubTrack(NamedTuple):
+    """One language's sound and subtitles. Languages are ISO 639-2 codes."""
 
-    dub: str
-    original: str
+    sound: Iterable[Floats]
+    rate: int
+    language: str
     subtitles: str
+    subtitles_language: str
 
 
 def holds(kind: str, source: Path) -> bool:
@@ -66,28 +72,22 @@ def container_for(source: Path) -> str:
 def write_video(
     path: Path,
     source: Path,
-    dub: Iterable[Floats],
-    rate: int,
-    subtitles: str,
-    tags: Tags,
+    dubs: Sequence[DubTrack],
+    source_language: str,
     start: float | None = None,
     end: float | None = None,
 ) -> None:
-    """The dub is the default track. An excerpt's picture begins at the key frame before `start`."""
+    """The first dub is the default track. An excerpt's picture begins at a key frame."""
     kind = CONTAINERS[path.suffix.lstrip(".")]
-    if kind.format == "mov":
-        tags = Tags(*(_QUICKTIME.get(tag, tag) for tag in tags))
+    rate = dubs[0].rate
     try:
         with opened(source) as original, created(path, kind.format) as video:
-            video.metadata.update(original.metadata)
+            video.metadata.update(_credits(original.metadata))
             if start is None and end is None:
                 video.set_chapters(original.chapters())
             shown, spoken = picture(original), sound_track(original, source)
             copies = {shown.index: _add_copy(video, shown)} if shown else {}
-            track = add_track(video, kind.sound, rate)
-            track.metadata["language"] = tags.dub
-            track.disposition = Disposition.default | Disposition.dub
-            made = [packets(track, dub, rate)]
+            made = [_add_dub(video, dub, kind, default=dub is dubs[0]) for dub in dubs]
             if _fits(spoken, kind):
                 copies[spoken.index] = kept = _add_copy(video, spoken)
             else:
@@ -95,8 +95,8 @@ def write_video(
                 made.append(packets(anew, stream(source, start, end, rate), rate))
             kept.disposition = Disposition.original
             if kept.metadata.get("language", "und") == "und":
-                kept.metadata["language"] = tags.original
-            made.append(_captions(video, subtitles, kind, tags.subtitles))
+                kept.metadata["language"] = _code(source_language, kind)
+            made += [_captions(video, dub.subtitles, kind, dub.subtitles_language) for dub in dubs]
             for other in original.streams:
                 if other is not shown and other is not spoken and _is_wanted(other, kind):
                     copies[other.index] = copy = _add_copy(video, other)
@@ -110,6 +110,22 @@ def write_video(
             f"cannot copy the picture of {source} into {path.suffix[1:]}: {error}; "
             "choose another container with --formats, or the sound alone"
         ) from error
+
+
+def _add_dub(video: OutputContainer, dub: DubTrack, kind: Container, *, default: bool) -> Packets:
+    track = add_track(video, kind.sound, dub.rate)
+    track.metadata["language"] = _code(dub.language, kind)
+    track.disposition = Disposition.dub | Disposition.default if default else Disposition.dub
+    return packets(track, dub.sound, dub.rate)
+
+
+def _code(language: str, kind: Container) -> str:
+    return _QUICKTIME.get(language, language) if kind.format == "mov" else language
+
+
+def _credits(metadata: dict[str, str]) -> dict[str, str]:
+    """Without what a camera or an editor adds unseen, such as the place and the project's path."""
+    return {key: value for key, value in metadata.items() if key.lower() in _CREDITS}
 
 
 def _fits(track: Stream, kind: Container) -> bool:
@@ -151,7 +167,7 @@ def _captions(video: OutputContainer, text: str, kind: Container, language: str)
             cues = list(_recoded(cues, source, track))
         else:
             track = video.add_stream_from_template(source)
-    track.metadata["language"] = language
+    track.metadata["language"] = _code(language, kind)
     for cue in cues:
         cue.stream = track
     return iter(cues)
@@ -195,7 +211,9 @@ def _copied(
             return
         if packet.is_keyframe:
             unstarted.discard(index)
-        if index not in unstarted and time < end - start:
+        # Sound from before the excerpt would lie unheard in the file, but for a decoder's run-up.
+        early = start and packet.stream.type in ("audio", "subtitle") and time < -_RUN_UP_S
+        if index not in unstarted and not early and time < end - start:
             packet.stream = copies[index]
             yield packet
 

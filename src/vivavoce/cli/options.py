@@ -48,7 +48,8 @@ def with_options(
             )
             needed = option.name in require or option.default is MISSING
             default = inspect.Parameter.empty if needed else option.default
-            annotation = Annotated[option.type, flag]  # type: ignore[name-defined]
+            kind = list[str] | None if placeholder == "LANG" else option.type  # may be repeated
+            annotation = Annotated[kind, flag]  # type: ignore[valid-type]
             flags.append(
                 inspect.Parameter(option.name, keyword, default=default, annotation=annotation)
             )

@@ -29,9 +29,14 @@ class _Dip:
 
 
 class Mixer:
-    """Mixes the dub of one recording; `source` is None when the input was text."""
+    """Mixes the dub of one recording; `source` is None when the input was text.
 
-    def __init__(self, source: Sound | None, options: Options):
+    The original is muted in the `removed` spans, whose sentences a person took out.
+    """
+
+    def __init__(
+        self, source: Sound | None, options: Options, removed: Iterable[tuple[float, float]] = ()
+    ):
         facts = probe(source) if source is not None else None
         self.rate = min(max(facts.rate if facts else 0, _LOWEST_RATE), _HIGHEST_RATE)
         self._origin = options.start or 0.0
@@ -45,6 +50,14 @@ class Mixer:
         if facts and facts.has_picture and facts.duration:
             self._length = self._at(min(facts.duration, options.end or np.inf) - self._origin)
         self._dips: list[_Dip] = []
+        self._mutes = [
+            _Dip(
+                self._at(start - self._origin - _BEFORE_S),
+                self._at(end - self._origin + _AFTER_S),
+                0.0,
+            )
+            for start, end in removed
+        ]
         self._sounds: list[tuple[int, Floats]] = []
 
     def mix(self, spoken: Iterable[tuple[Sentence, Speech | None]]) -> Iterator[Floats]:
@@ -104,7 +117,8 @@ class Mixer:
     def _gains(self, first: int, last: int) -> Floats:
         gains = np.full(last - first, self._background != "none", np.float32)
         fade = self._at(_FADE_S)
-        for dip in self._dips:
+        near = (dip for dip in self._mutes if dip.first - fade < last and dip.last + fade > first)
+        for dip in (*self._dips, *near):
             corners = [dip.first - fade, dip.first, dip.last, dip.last + fade]
             shape = np.interp(np.arange(first, last), corners, [1, dip.gain, dip.gain, 1])
             np.minimum(gains, shape, out=gains)

@@ -105,7 +105,10 @@ class Timeline:
 def timed(sentence: Sentence, speech: Speech) -> Sentence:
     """A placed sentence with the times at which its words were then spoken."""
     line = _target(sentence)
-    words = tuple(word.shifted(line.start or 0.0) for word in speech.line.words)
+    shifted = (word.shifted(line.start or 0.0) for word in speech.line.words)
+    words = tuple(
+        replace(w, start=round(w.start or 0, 3), end=round(w.end or 0, 3)) for w in shifted
+    )
     return replace(sentence, target=replace(line, words=words))
 
 

@@ -1,6 +1,7 @@
 """One self-contained page that plays both recordings and shows how each sentence was said."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from string import Template
 from typing import Any
@@ -47,6 +48,14 @@ def view(document: Document, traces: Mapping[str, Any]) -> dict[str, Any]:
     return {"document": to_data(document), "traces": dict(traces), "rtl": rtl}
 
 
+def excerpted(document: Document, start: float | None, end: float | None) -> Document:
+    """With source times that count from `start`, as those of an excerpt's sound do."""
+    start, duration = start or 0.0, document.media.duration
+    media = replace(document.media, duration=duration and min(duration, end or duration) - start)
+    sentences = (replace(s, source=s.source.shifted(-start)) for s in document.sentences)
+    return replace(document, media=media, sentences=tuple(sentences))
+
+
 def write_report(
     path: Path,
     document: Document,
@@ -54,7 +63,7 @@ def write_report(
     dub: Iterable[Floats] | None,
     rate: int = RATE,
 ) -> None:
-    """`source` is the input at `RATE` from its beginning, and `dub` the output at `rate`."""
+    """`source` is the input at `RATE`, and `dub` the output at `rate`."""
     sounds = {"source": source, "target": None if dub is None else resampled(dub, rate, RATE)}
     players, traces = "", {}
     for side, blocks in sounds.items():

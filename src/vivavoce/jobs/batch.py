@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from vivavoce.errors import CancelledError, VivavoceError
 from vivavoce.jobs.executors import Cluster, Executor, Threads
 from vivavoce.jobs.inputs import is_text, length_s
-from vivavoce.jobs.job import Outcome, finished_files, run_job
+from vivavoce.jobs.job import Outcome, finished_files
 from vivavoce.jobs.plan import Job, is_spoken, plan_jobs
+from vivavoce.jobs.targets import run_targets
 from vivavoce.jobs.workspace import has_workspace
 from vivavoce.progress import Progress, Reporter, silent
 
@@ -30,13 +31,13 @@ def run_jobs(
     cancel: threading.Event | None = None,
     report: Reporter = silent,
 ) -> Iterator[Outcome]:
-    """An outcome for each file among the inputs. Folders are mirrored in `folder`.
+    """An outcome for each file among the inputs, and each target. Folders are mirrored in `folder`.
 
     Those that are skipped come first. The rest follow in order or, on workers, the longest first.
     """
     stop, jobs = cancel or threading.Event(), []
     for job in plan_jobs(inputs, Path(folder), pipeline.options, formats, force):
-        if not has_workspace(job.stem) and (files := finished_files(job)):
+        if not has_workspace(job.stem) and (files := finished_files(job, pipeline)):
             yield Outcome(job.input, files, skipped=True)
         else:
             jobs.append(job)
@@ -61,18 +62,20 @@ def run_jobs(
                 raise CancelledError("the work was cancelled")
             progress(Progress("Files", done, len(jobs)))
             if isinstance(result, VivavoceError):
-                result = Outcome(job.input, error=result, resumable=has_workspace(job.stem))
-            yield result
+                result = [Outcome(job.input, error=result, resumable=has_workspace(job.stem))]
+            yield from result
     except BaseException:
         stop.set()  # or the jobs under way would run to their end after Ctrl-C
         raise
 
 
-def _attempt(pipeline: "Pipeline", job: Job, cancel: threading.Event | None = None) -> Outcome:
+def _attempt(
+    pipeline: "Pipeline", job: Job, cancel: threading.Event | None = None
+) -> list[Outcome]:
     try:
         if cancel and cancel.is_set():
             raise CancelledError("the work was cancelled")
-        return run_job(pipeline, job, cancel)
+        return run_targets(pipeline, job, cancel)
     except VivavoceError:
         raise
     except Exception as error:  # One file that meets a fault must not end an archive's run.

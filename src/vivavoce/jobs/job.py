@@ -1,7 +1,6 @@
 """One input through the pipeline and into its files."""
 
 import logging
-import os
 import threading
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,13 +11,15 @@ from vivavoce.document import Document
 from vivavoce.errors import InputError, OutputError, VivavoceError
 from vivavoce.formats.document import read_document
 from vivavoce.jobs.inputs import is_text, read_input, recording_of
+from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
 from vivavoce.jobs.plan import Job
-from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, stamp
+from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
+from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
 from vivavoce.jobs.workspace import workspace
 
 if TYPE_CHECKING:
-    from vivavoce.pipeline import Pipeline
+    from vivavoce.pipeline import Branch, Pipeline
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class Outcome:
     respoken: tuple[int, ...] = ()  # by `render`: the ids of the sentences that it spoke again
 
 
-def finished_files(job: Job) -> tuple[Path, ...]:
+def finished_files(job: Job, pipeline: "Pipeline") -> tuple[Path, ...]:
     """The job's files, if an earlier run made them from the same input and options.
 
     It reads no large file, so that an archive is gone through quickly.
@@ -49,34 +50,51 @@ def finished_files(job: Job) -> tuple[Path, ...]:
     paths = tuple(named(job.stem, suffix) for suffix in suffixes)
     if not all(map(Path.exists, paths)) or not made.came_from(job.input):
         return ()
+    if not made.edited and pipeline.store.can_now_get(made.missed):  # A stand-in made them.
+        return ()
     for path in (path for path in paths if not stamp(path) and not made.current(path)):
         advice = "; `vivavoce render` applies the edits" * (path.suffix == ".json")
         logger.warning("%s was edited since it was written, and is left as it is%s", path, advice)
     return paths
 
 
-def run_job(pipeline: "Pipeline", job: Job, cancel: threading.Event | None = None) -> Outcome:
-    """Write the job's files, unless they are up to date. After a failure, it resumes."""
+def run_job(
+    pipeline: "Pipeline",
+    job: Job,
+    cancel: threading.Event | None = None,
+    heard: "Branch | None" = None,
+) -> Outcome:
+    """Write the job's files, unless they are up to date. After a failure, it resumes.
+
+    `heard` is the input, if it is being listened to for several jobs.
+    """
     options = pipeline.options
     if job.input.is_dir():
         raise InputError(f"{job.input} holds no audio or video files")
-    given = read_input(job.input, options) if is_text(job.input) else None
-    recording = job.input if given is None else recording_of(given, job.input.parent)
-    outputs = Outputs.of(job, recording, options)
+    given, made = None, Receipt()
+    recording: Path | None = job.input
+    if is_text(job.input):
+        given = Locations(job.input.with_suffix("")).resolve(read_input(job.input, options))
+        recording = recording_of(given, job.input.parent)
+        made = receipt_in(job.input) or made
+    outputs, locations = Outputs.of(job, recording, options), Locations(job.stem)
+    if given:
+        outputs = replace(outputs, removed=removed_spans(made, given, recording))
+    digest_before = digest(recording) if recording else None
     receipt = Receipt(
         input=job.input.name,
         stamp=stamp(job.input),  # first, in case the file changes while it is read
         content=digest(job.input) or "",
         recipe=job.recipe,
-        options=noted(options),
+        options=locations.publish_options(noted(options)),
     )
     with workspace(job.stem, receipt.content + receipt.recipe) as work:
-        if files := finished_files(job):
+        if files := finished_files(job, pipeline):
             written = read_document(named(job.stem, "json")) if "json" in job.formats else None
             return Outcome(job.input, files, written)
         outputs.protect(job)
         _protect_namesake(job, outputs)
-        source = job.input if given is None else given.sentences
+        source = (heard or job.input) if given is None else given.sentences
         run = pipeline.start(
             source,
             speak=outputs.spoken,
@@ -88,23 +106,28 @@ def run_job(pipeline: "Pipeline", job: Job, cancel: threading.Event | None = Non
 
         def finished() -> Document:
             media = run.document.media if given is None else given.media
-            path = path_from(job.stem.parent, recording or job.input)
-            return replace(run.document, media=replace(media, path=path))
+            media = replace(media, path=str(recording or job.input))
+            return locations.publish(replace(run.document, media=media))
 
         with closing(run):
             document = outputs.draft(work.drafts, run, finished)
+        check_unchanged(job.input, receipt.content)
+        if recording:
+            check_unchanged(recording, digest_before)
         outputs.protect(job)  # a person may have been editing meanwhile
+        speech = noted_spans([*speech_spans(made, document.sentences), *outputs.removed])
+        receipt = replace(
+            receipt, speech=speech, missed=pipeline.store.missed(), paths=locations.far
+        )
         outputs.commit(work.drafts, document, receipt)
         if "json" in job.formats:
             work.keep_speech(job.stem)
     return Outcome(job.input, outputs.paths, document, rejected=run.rejected)
 
 
-def path_from(folder: Path, path: Path) -> str:
-    """How a document in this folder names a file: relative if it is near, so both can be moved."""
-    place, home = path.parent.resolve() / path.name, folder.resolve()
-    near = place.is_relative_to(home) or place.parent == home.parent
-    return Path(os.path.relpath(place, home)).as_posix() if near else str(place)
+def check_unchanged(path: Path, content: str | None) -> None:
+    if digest(path) != content:
+        raise InputError(f"{path} was changed while it was being read; run the command again")
 
 
 def _protect_namesake(job: Job, outputs: Outputs) -> None:

@@ -3,13 +3,13 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vivavoce.audio.decode import probe, stream
 from vivavoce.audio.encode import KINDS, write_audio
-from vivavoce.audio.video import CONTAINERS, Tags, container_for, holds, write_video
+from vivavoce.audio.video import CONTAINERS, DubTrack, container_for, holds, write_video
 from vivavoce.document import Document, Sentence
 from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError, OutputError
@@ -36,6 +36,13 @@ class Outputs:
     recording: Path | None
     options: Options
     video: str = ""  # the container for the recording's picture, if it has one
+    removed: Sequence[tuple[float, float]] = ()  # speech that a person took out of the document
+
+    @classmethod
+    def of_video(cls, job: Job, recording: Path | None, options: Options) -> "Outputs | None":
+        """For a job that writes only videos. None if `video` was asked of a sound file."""
+        has_picture = recording and probe(recording).has_picture
+        return cls.of(job, recording, options) if has_picture or job.formats != (VIDEO,) else None
 
     @classmethod
     def of(cls, job: Job, recording: Path | None, options: Options) -> "Outputs":
@@ -85,7 +92,7 @@ class Outputs:
         """Write every format into `folder`. `finished` gives the document once results run out."""
         track, rate = folder / "draft.wav", RATE
         if self.spoken:
-            mixer = Mixer(self.recording, self.options)
+            mixer = Mixer(self.recording, self.options, self.removed)
             rate = mixer.rate
             write_audio(track, mixer.mix(results), rate)
         else:
@@ -117,17 +124,18 @@ class Outputs:
             takes=" ".join(spoken),
         )
         if "json" in drafts:
-            write_text(drafts["json"], to_json(document, receipt.to_data()))
+            write_text(drafts["json"], to_json(document, replace(receipt, paths={}).to_data()))
+        replaced = hidden(self.stem, RECEIPT).exists() or earlier.files not in ({}, files)
         self._note(replace(receipt, recipe="", former=former))
         for draft, path in zip(drafts.values(), self.paths, strict=True):
             try:
                 draft.replace(path)
             except OSError as error:
                 raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
-        if "json" in drafts:
-            hidden(self.stem, RECEIPT).unlink()
-        else:
+        if "json" not in drafts or receipt.paths or replaced:
             self._note(receipt)
+        else:
+            hidden(self.stem, RECEIPT).unlink()
 
     def write(self, path: Path, document: Document, dub: Iterator[Floats], rate: int) -> None:
         """Any format but the document, from the finished dub."""
@@ -135,18 +143,34 @@ class Outputs:
         if suffix in KINDS:
             write_audio(path, dub, rate)
         elif suffix in CONTAINERS and self.recording:
-            subtitles = self._text(CONTAINERS[suffix].subtitles or "srt", document)
-            tags = _tags(document, options, suffix)
-            write_video(
-                path, self.recording, dub, rate, subtitles, tags, options.start, options.end
-            )
+            dubs = [self.dub_track(document, dub, rate, suffix)]
+            original = self.source_language(document, suffix)
+            write_video(path, self.recording, dubs, original, options.start, options.end)
         elif suffix == "html":
-            from vivavoce.formats.report import write_report
+            from vivavoce.formats.report import excerpted, write_report
 
-            source = stream(self.recording, end=options.end) if self.recording else None
-            write_report(path, document, source, dub if self.spoken else None, rate)
+            source = stream(self.recording, options.start, options.end) if self.recording else None
+            dubbed = dub if self.spoken else None
+            write_report(
+                path, excerpted(document, options.start, options.end), source, dubbed, rate
+            )
         else:
             write_text(path, self._text(suffix, document))
+
+    def dub_track(
+        self, document: Document, dub: Iterable[Floats], rate: int, container: str
+    ) -> DubTrack:
+        """The dub and its subtitles, for a video in this container."""
+        dubbed = _language_code(self.options.to or "und", container)
+        subtitles = self._text(CONTAINERS[container].subtitles or "srt", document)
+        original = self.source_language(document, container)
+        shown = original if self.options.subtitles == "source" else dubbed
+        return DubTrack(dub, rate, dubbed, subtitles, shown)
+
+    def source_language(self, document: Document, container: str) -> str:
+        spoken = Counter(sentence.source.language for sentence in document.sentences)
+        usual = max(spoken, key=spoken.__getitem__, default=self.options.language or "und")
+        return _language_code(usual, container)
 
     def _note(self, receipt: Receipt) -> None:
         write_text(hidden(self.stem, RECEIPT), json.dumps({RECEIPT: receipt.to_data()}))
@@ -167,9 +191,5 @@ def _dub(track: Path, rate: int) -> Iterator[Floats]:
         yield from stream(track, rate=rate)
 
 
-def _tags(document: Document, options: Options, container: str) -> Tags:
-    spoken = Counter(sentence.source.language for sentence in document.sentences)
-    original = language(max(spoken, key=spoken.__getitem__, default=options.language or "und"))
-    dub = language(options.to or "und")
-    sides = (dub, original, original if options.subtitles == "source" else dub)
-    return Tags(*(side.alpha3_b if container in ("mkv", "webm") else side.alpha3 for side in sides))
+def _language_code(tag: str, container: str) -> str:
+    return language(tag).alpha3_b if container in ("mkv", "webm") else language(tag).alpha3

@@ -101,7 +101,8 @@ def _expanded(inputs: Iterable[Path], folder: Path) -> Iterator[tuple[Path, Path
 
 
 def _stem(path: Path, folder: Path, options: Options) -> Path:
-    stem = folder / ".".join(filter(None, [path.stem or path.resolve().name, options.to]))
+    targets = (options.to or "").replace(",", "+")
+    stem = folder / ".".join(filter(None, [path.stem or path.resolve().name, targets]))
     if options.start or options.end is not None:
         earlier = read_receipt(stem)
         if earlier.files and not (earlier.options.get("start") or "end" in earlier.options):

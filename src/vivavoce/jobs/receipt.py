@@ -1,14 +1,15 @@
 """What a job wrote and from what, so that a later run can tell its own files from a person's.
 
-The receipt is kept in the job's document. While files are being replaced, and when no document is
-written, it lies beside them in a hidden file.
+The receipt is kept in the job's document. A hidden file beside it has a copy if no document is
+written, if it names far paths, or once files have been replaced: an editor that still has the old
+document open will save the old receipt again.
 """
 
 import hashlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from vivavoce.options import Options
 
 _INCIDENTAL = ("offline", "device")  # options that do not shape a result
 _LARGE = 1_000_000  # bytes; an archive of such files cannot be read through on every run
+_SPANS = re.compile(r"(?:\d+\.\d+-\d+\.\d+(?: |$))*")
 _KEY = re.compile(rb'"%b"\s*:\s*' % RECEIPT.encode())
 
 
@@ -36,6 +38,10 @@ class Receipt:
     files: Mapping[str, str] = field(default_factory=dict)  # digests, by suffix
     former: Mapping[str, str] = field(default_factory=dict)  # of files that earlier runs left
     takes: str = ""  # a digest of each sentence as it was spoken, separated by spaces
+    speech: str = ""  # the source times of every sentence that the document has had
+    missed: list[Any] = field(default_factory=list)  # models that were wanted, and not to be had
+    parts: list[str] = field(default_factory=list)  # the stems whose dubs a video holds
+    paths: Mapping[str, str] = field(default_factory=dict)  # of far files; never in the document
     edited: bool = False  # a person's edits are in the files
 
     @property
@@ -72,7 +78,12 @@ def hidden(stem: Path, suffix: str) -> Path:
 
 def read_receipt(stem: Path) -> Receipt:
     """The latest receipt for the files named `stem` and a suffix; a blank one if there is none."""
-    return receipt_in(hidden(stem, RECEIPT)) or receipt_in(named(stem, "json")) or Receipt()
+    beside, inside = receipt_in(hidden(stem, RECEIPT)), receipt_in(named(stem, "json"))
+    if not (beside and inside):
+        return beside or replace(inside or Receipt(), paths={})
+    # The files may all have been replaced by another version, as from a backup.
+    former = {**inside.files, **beside.former}
+    return replace(beside, former=former, edited=beside.edited or inside.edited)
 
 
 def receipt_in(path: Path) -> Receipt | None:
@@ -84,7 +95,7 @@ def receipt_in(path: Path) -> Receipt | None:
     except (InputError, ValueError, TypeError, RecursionError):
         return None
     sound = all(isinstance(value, type(getattr(blank, key))) for key, value in data.items())
-    return receipt if sound else None
+    return receipt if sound and _SPANS.fullmatch(receipt.speech) else None
 
 
 def noted(options: Options) -> dict[str, Any]:
@@ -95,6 +106,12 @@ def noted(options: Options) -> dict[str, Any]:
         for name, value in vars(options).items()
         if value != usual[name] and name not in _INCIDENTAL and "://" not in str(value)
     }
+
+
+def restored(made: Receipt) -> Options:
+    """The options that a receipt notes."""
+    known = {option.name for option in fields(Options)}
+    return Options(**{k: v for k, v in made.options.items() if k in known and "://" not in str(v)})
 
 
 def recipe(options: Options) -> str:

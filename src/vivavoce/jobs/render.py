@@ -4,17 +4,18 @@ import logging
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import closing
-from dataclasses import fields, replace
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from vivavoce.audio.video import CONTAINERS
-from vivavoce.document import Document, Speaker
+from vivavoce.document import Document, Media, Speaker
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import read_document, to_json
 from vivavoce.jobs.inputs import is_text, recording_of
-from vivavoce.jobs.job import Outcome, path_from
+from vivavoce.jobs.job import Outcome, check_unchanged
+from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
 from vivavoce.jobs.plan import FORMATS, Job, chosen_formats
 from vivavoce.jobs.receipt import (
@@ -25,11 +26,15 @@ from vivavoce.jobs.receipt import (
     read_receipt,
     receipt_in,
     recipe,
+    restored,
     takes,
 )
+from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
+from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
 from vivavoce.options import Options
 from vivavoce.pipeline import Pipeline
+from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
 
 logger = logging.getLogger(__name__)
@@ -40,7 +45,7 @@ def render(
     pipeline: Pipeline | None = None,
     formats: str | Iterable[str] | None = None,
     *,
-    folder: Path | None = None,
+    folder: str | Path | None = None,
     names: Mapping[str, str] | None = None,
     force: bool = False,
     cancel: threading.Event | None = None,
@@ -55,53 +60,64 @@ def render(
     path = Path(path)
     if path.suffix.lower() != ".json":
         raise InputError(f"{path} is not a document; give the .json file that `translate` wrote")
-    found, document = digest(path), read_document(path)
-    made = receipt_in(path) or Receipt()
+    found, stored = digest(path), Locations(path.with_suffix(""))
+    document, made = stored.resolve(read_document(path)), receipt_in(path) or Receipt()
+    made = replace(made, options=stored.resolve_options(made.options))
     before = _options(path, document, made)
     if pipeline is None:
         pipeline = Pipeline(before, report=report, **changes)
     else:
         to = before.to or pipeline.options.to
         pipeline = pipeline.replace(to=to, start=before.start, end=before.end).replace(**changes)
-    options, stem = pipeline.options, (folder or path.parent) / path.stem
+    options, stem = pipeline.options, Path(folder or path.parent) / path.stem
     recording = _recording(path, document)
     job = Job(path, stem, _formats(formats, stem, made, options, recording), recipe(options), force)
-    outputs = Outputs.of(job, recording, options)
-    if recording:
-        media = replace(document.media, path=path_from(stem.parent, recording))
-        document = replace(document, media=media)
+    outputs, locations = Outputs.of(job, recording, options), Locations(stem)
+    digest_before = digest(recording) if recording else None
+
+    def published(done: Document) -> Document:
+        media = replace(document.media, path=str(recording) if recording else None)
+        done = locations.publish(replace(done, media=media))
+        return done if recording else replace(done, media=_without_folders(document.media))
+
     pipeline = pipeline.replace(report=report)
     with workspace(stem, job.recipe, path.with_suffix("")) as work:
         outputs.protect(job)
         new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
+        outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
         if outputs.spoken:
             media = new.media if recording else None
             run = pipeline.dub(new, media=media, cache=work, cancel=cancel)
             with closing(run):
-                done = outputs.draft(
-                    work.drafts, run, lambda: replace(run.document, media=new.media)
-                )
+                done = outputs.draft(work.drafts, run, lambda: published(run.document))
             respoken = run.synthesized
         else:
-            done, respoken = outputs.draft(work.drafts, (), lambda: new), ()
+            done, respoken = outputs.draft(work.drafts, (), lambda: published(new)), ()
         if digest(path) != found:
             raise OutputError(f"{path} was saved again meanwhile; render it once more")
+        if recording:
+            check_unchanged(recording, digest_before)
         outputs.protect(job)
         receipt = replace(
             made,
             input=made.input or path.name,
             recipe=made.recipe if noted(options) == made.options else "",
-            options=noted(options),
+            options=locations.publish_options(noted(options)),
+            speech=noted_spans(sorted({*speech_spans(made, done.sentences), *outputs.removed})),
+            paths=locations.far,
             edited=made.edited or bool(names) or found != made.files.get("json"),
         )
         outputs.commit(work.drafts, done, receipt)
         work.keep_speech(stem)
-    return Outcome(path, outputs.paths, done, respoken=respoken)
+    videos = (write_tracks(*video) for video in videos_with(stem))
+    files = (*outputs.paths, *(file for video in videos if video for file in video.files))
+    return Outcome(path, files, done, respoken=respoken)
 
 
-def save_edits(path: Path, document: Document) -> None:
+def save_edits(path: str | Path, document: Document) -> None:
     """Write an edited document over the one it came from, so that `render` sees what changed."""
+    path = Path(path)
     receipt = receipt_in(path)
     document = replace(document, media=read_document(path).media)
     write_text(path, to_json(document, receipt.to_data() if receipt else None))
@@ -109,15 +125,14 @@ def save_edits(path: Path, document: Document) -> None:
 
 def _options(path: Path, document: Document, made: Receipt) -> Options:
     """The options that made a document, as far as they are known and still apply."""
-    known = {option.name for option in fields(Options)}
-    values = {k: v for k, v in made.options.items() if k in known and "://" not in str(v)}
+    values = dict(made.options)
     for name in ("glossary", "phrasebook"):
         if name in values and not Path(str(values[name])).exists():
             logger.warning("the %s %s is gone, so it is not applied", name, values.pop(name))
     targets = (sentence.target.language for sentence in document.sentences if sentence.target)
     values.setdefault("to", next(targets, None))
     try:
-        return Options(**values)
+        return restored(replace(made, options=values))
     except TypeError as error:
         raise InputError(f"{path}: receipt.options: a value is of the wrong type") from error
 
@@ -131,6 +146,12 @@ def _recording(path: Path, document: Document) -> Path | None:
             path.name,
         )
     return recording
+
+
+def _without_folders(media: Media) -> Media:
+    """For a recording that is not there. A relative path tells nothing of the user's folders."""
+    far = media.path and (PureWindowsPath(media.path).is_absolute() or media.path[0] == "/")
+    return replace(media, path=public_name(media.path or "")) if far else media
 
 
 def _formats(

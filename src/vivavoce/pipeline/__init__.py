@@ -6,6 +6,7 @@ Each step is a stream function in a file of its own. `Pipeline.start` joins them
 """
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
@@ -20,23 +21,25 @@ from vivavoce.options import Options
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline.context import RunContext, SessionState
 from vivavoce.pipeline.dub import Result, dub
+from vivavoce.pipeline.fanout import Branch, Fanout
 from vivavoce.pipeline.listen import Sound, Turn, listen, recognize
 from vivavoce.pipeline.revise import revise
 from vivavoce.pipeline.run import Run
 from vivavoce.pipeline.selection import Backends
 from vivavoce.pipeline.translate import translate
+from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
 from vivavoce.prosody.transfer import restyle, style
 from vivavoce.protocols import Cache, Clip, Speech, Utterance, Voice
 from vivavoce.text.languages import base, languages, normalize
 from vivavoce.text.marks import parse_line
 
-__all__ = ["Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
+__all__ = ["Branch", "Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-Source = Sound | Turn | Sequence[Sentence]
+Source = Sound | Turn | Branch | Sequence[Sentence]
 
 
 class Pipeline:
@@ -78,6 +81,11 @@ class Pipeline:
         Turns of a conversation share one `session`. What can be refused is, before any download.
         """
         backends, speak = self._backends, speak and bool(self.options.to)
+        if "," in (self.options.to or ""):
+            raise OptionError(
+                f"a run has one target language; for {self.options.to}, use `by_target`"
+            )
+        session = source.session() if isinstance(source, Branch) else session
         context = RunContext(backends, session or SessionState(speakers), media, cache, cancel)
         written = (
             list(dict.fromkeys(s.source.language for s in source)) if _is_text(source) else None
@@ -86,12 +94,14 @@ class Pipeline:
         utterances: Iterable[Utterance]
         if _is_text(source):
             utterances, batch = map(Utterance, source), backends.translators.text_batch
+        elif isinstance(source, Branch):
+            utterances, batch = source.follow(context), 1
         else:
             utterances, batch = listen(cast(Sound | Turn, source), context), 1
-        models = backends.load(written)
+        context.models = backends.load(written)
         translated = translate(utterances, context, batch=batch, alternatives=speak)
         results = dub(translated, context) if speak else (Result(best) for best, *_ in translated)
-        return Run(results, context, models, self._report)
+        return Run(results, context, self._report)
 
     def run(self, source: Source, **settings: Any) -> Document:
         """The whole document at once. It takes the keywords of `start`."""
@@ -110,6 +120,19 @@ class Pipeline:
                 return error
 
         return ordered_map(attempt, items, SLOTS + min(usable_cores(), 8))
+
+    def share(
+        self,
+        source: Sound,
+        count: int,
+        *,
+        cache: Cache | None = None,
+        cancel: threading.Event | None = None,
+    ) -> list[Branch]:
+        """Listen once for several runs, which must work at the same time. Close each after use."""
+        self._backends.recognizers.check()
+        context = RunContext(self._backends, SessionState(), None, cache, cancel)
+        return Fanout(listen(source, context), context, count).branches
 
     def recognize(self, clip: Clip) -> Turn:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
@@ -139,7 +162,8 @@ class Pipeline:
             [s if s.target and s.target.start is not None else restyle(s, prosody, mapper)]
             for s in document.sentences
         )
-        return Run(dub(planned, context), context, document.models, self._report)
+        context.models = document.models
+        return Run(dub(planned, context), context, self._report)
 
     def speak(self, text: str, language: str, *, pace: float = 1.0) -> Speech:
         """Say a text in which *asterisks* mark stress."""
@@ -157,6 +181,11 @@ class Pipeline:
         other._backends = Backends(_changed(self.options, changes), backends.store, backends.loaded)
         return other
 
+    def by_target(self) -> list[Self]:
+        """A pipeline for each of its target languages."""
+        first, *others = (self.options.to or "").split(",")
+        return [self.replace(to=to) for to in (first, *others)] if others else [self]
+
     def hearing(self, language: str | None) -> Self:
         """This pipeline or, if its pack does not know the language, one that hears by Whisper."""
         code = base(language or "")
@@ -166,16 +195,26 @@ class Pipeline:
 
     def check(self, *, speak: bool = True) -> None:
         """Raise `UnsupportedError` if no model serves the languages. Nothing is downloaded."""
-        self._backends.check(None, speak=speak)
+        for one in self.by_target():
+            one._backends.check(None, speak=speak)
 
     def load(self, *, speak: bool = True) -> dict[str, str]:
         """Fetch and load now all that a recording may need, and name the models by stage."""
         self.check(speak=speak)
-        names = self._backends.load(None)
-        if speak and self.options.to:
-            self._backends.voices.fetch(self.options.to)
-            names["voice"] = self.voice(self.options.to, Speaker()).name
-        return names
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for one in self.by_target():
+            loaded = one._backends.load(None)
+            if speak and (to := one.options.to):
+                one._backends.voices.fetch(to)
+                loaded["voice"] = one.voice(to, Speaker()).name
+            for stage, name in loaded.items():
+                names[stage][public_name(name)] = None
+        return {stage: " + ".join(found) for stage, found in names.items()}
+
+    @property
+    def store(self) -> Store:
+        """The cache of models."""
+        return self._backends.store
 
     def sources(self) -> list[str]:
         """The languages that it can listen to. If there are several, it tells them apart."""
@@ -211,6 +250,4 @@ def _changed(options: Options, changes: Mapping[str, Any]) -> Options:
         None if tags is None else ",".join(dict.fromkeys(map(normalize, tags.split(","))))
         for tags in (options.language, options.to)
     )
-    if to and "," in to:
-        raise OptionError(f"give one target language, not {to}")
     return replace(options, language=language, to=to)

@@ -35,6 +35,7 @@ class RunContext:
     media: Media | None = None  # None if no recording is at hand
     cache: Cache | None = None
     cancel: threading.Event | None = None
+    models: Mapping[str, str] = field(default_factory=dict)  # their names, by stage
     closed: bool = False  # nobody reads the results any more
     rejected: int = 0  # stretches of speech that were heard, and not understood
     synthesized: set[int] = field(default_factory=set)  # ids of sentences that were not cached

@@ -68,8 +68,9 @@ def _open(source: Sound, context: RunContext) -> tuple[Iterable[Floats], float]:
         context.media = replace(context.media or Media(), duration=source.end)
         return [source.samples], source.start
     start, end = context.options.start or 0.0, context.options.end
+    duration = decode.probe(source).duration
     path = None if isinstance(source, tuple) else os.fspath(source)
-    context.media = Media(path, duration := decode.probe(source).duration)
+    context.media = Media(path, duration)
     if start and duration is not None and start >= duration:
         name = path or "the recording"
         raise OptionError(f"{name} is only {duration:.1f} s long, so nothing starts at {start:g} s")

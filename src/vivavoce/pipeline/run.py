@@ -1,6 +1,6 @@
 """A chain of steps at work: its results as they finish, its progress, and its document."""
 
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -9,6 +9,7 @@ from vivavoce.document import Document, Media, Sentence
 from vivavoce.models.runtime import one_blas_thread
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.dub import Result
+from vivavoce.privacy import public_name
 from vivavoce.progress import Progress, Reporter
 
 _REPORTED_S = 20.0  # Shorter recordings are over before a progress bar could be read.
@@ -20,14 +21,8 @@ class Run:
     The threads never refer to the run, so a run that is dropped stops them.
     """
 
-    def __init__(
-        self,
-        results: Iterator[Result],
-        context: RunContext,
-        models: Mapping[str, str],
-        report: Reporter,
-    ) -> None:
-        self._context, self._models = context, models
+    def __init__(self, results: Iterator[Result], context: RunContext, report: Reporter) -> None:
+        self._context = context
         self._sentences: list[Sentence] = []
         self._results = _followed(results, self._sentences, context, report)
 
@@ -43,13 +38,14 @@ class Run:
 
     @property
     def document(self) -> Document:
-        session, models = self._context.session, dict(self._models)
+        session, models = self._context.session, dict(self._context.models)
         speakers = dict(session.speakers)
         for (name, language), voice in session.voices.items():
             if language == self._context.options.to:
                 speakers[name] = replace(speakers[name], voice=voice.name)
         if voices := dict.fromkeys(voice.name for voice in session.voices.values()):
             models["voice"] = " + ".join(voices)
+        models = {stage: public_name(name) for stage, name in models.items()}
         return Document(self._context.media or Media(), models, speakers, tuple(self._sentences))
 
     @property

@@ -79,9 +79,9 @@ def _translations(job: _Batch, to: str, context: RunContext) -> list[Translation
     def work() -> Record:
         return list(map(astuple, context.backends.translators.translate(batch, to, before))), None
 
-    # The cache's owner starts afresh when the options change, so only the input is in the key.
+    # The cache's owner starts afresh when the options change, so they are not in the key.
     said = [(plain_text(u.sentence.source), u.sentence.source.start) for u in batch]
-    answers, _ = cached(context.cache, "translation", (said, to), work)
+    answers, _ = cached(context.cache, "translation", (said, to, context.models), work)
     return [
         Translation(
             text,
