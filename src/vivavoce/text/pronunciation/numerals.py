@@ -1,7 +1,6 @@
-"""One written number into words, by the locale data of ICU: 21st, £13.60, 3:30, 2014-03-05."""
+"""A language's words for numbers, units and dates, from ICU's locale data and spelling.toml."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
@@ -12,54 +11,67 @@ from icu4py.messageformat import MessageFormat
 from vivavoce.text.languages import base
 from vivavoce.text.wordlists import wordlists
 
-CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR", "₩": "KRW", "₽": "RUB"}
-UNITS = {
-    "%": "percent",
-    "°C": "unit/celsius",
-    "°F": "unit/fahrenheit",
-    "°": "unit/degree",
-    "km/h": "unit/kilometer-per-hour",
-    "mph": "unit/mile-per-hour",
-    "km": "unit/kilometer",
-    "cm": "unit/centimeter",
-    "mm": "unit/millimeter",
-    "kg": "unit/kilogram",
-    "mg": "unit/milligram",
-    "ml": "unit/milliliter",
-    "GB": "unit/gigabyte",
-    "MB": "unit/megabyte",
-    **{sign: f"currency/{code}" for sign, code in CURRENCIES.items()},
-}
-_COUNTRIES = re.compile(  # ICU names a currency's country, where speakers would not.
-    "(US|British|Japanese|Indian|South Korean|Russian) |US-|英国"
-    "| (des États-Unis|estadounidenses?|statunitens[ei])"
-)
-_COINS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penny", "pence")}
+NEVER = "(?!)"
 
 
 @dataclass(frozen=True)
 class Numerals:
-    """A language's way with numbers. Where ICU cannot spell them, they stay digits."""
+    """Where ICU cannot spell a language's numbers, they stay digits, which espeak-ng reads.
 
+    The fields after `code` are described in spelling.toml.
+    """
+
+    tag: str
     code: str
-    between: str = ""
-    hours: str = ""
+    words: dict[str, str] = field(default_factory=dict)
+    patterns: dict[str, str] = field(default_factory=dict)
     ordinals: dict[str, str] = field(default_factory=dict)
+    fractions: dict[str, list[str]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    symbols: dict[str, str] = field(default_factory=dict)
     abbreviations: dict[str, str] = field(default_factory=dict)
+    before_numbers: dict[str, str] = field(default_factory=dict)
 
     @cached_property
-    def _spelled(self) -> bool:
+    def spelled(self) -> bool:
         """For a language that it has no rules for, ICU answers in English or the user's own."""
         stand_ins = {_message(code, "spellout").format({"value": 21}) for code in ("en", "qaa")}
-        return bool(self.between) or self.format("spellout", 21) not in stand_ins
+        return bool(self.words) or self.format("spellout", 21) not in stand_ins
 
-    def spell(self, number: float, rule: str = "numbering") -> str:
-        if not self._spelled or self.code == "ja":  # Japanese is read later, with its counters.
-            return str(number)
-        return self.format(f"spellout,%spellout-{rule}", number).replace("\xad", "")
+    @cached_property
+    def written(self) -> str:
+        """The pattern of a number, with its grouping and decimal marks."""
+        group = "000" if self.code in ("en", "ja", "zh") else r"\d{3}"
+        spaced = rf"[1-9]\d{{0,2}}(?:\s{group})+(?!\d)(?:,\d+)?"
+        return rf"(?<!\d)(?:{spaced}|\d+(?:[.,\u00a0\u202f]\d+)*)"
+
+    @cached_property
+    def months(self) -> str:
+        """The pattern of a month's name."""
+        days = (datetime(2000, month, 15) for month in range(1, 13))
+        return f"(?:{'|'.join(re.escape(self.format('date,MMMM', day)) for day in days)})"
+
+    @cached_property
+    def month_first(self) -> bool:
+        return _message(self.tag, "date,short").format({"value": datetime(2033, 1, 22)})[0] == "1"
+
+    def pattern(self, name: str) -> str:
+        return f"(?:{self.patterns.get(name, NEVER)})"
+
+    def is_a(self, name: str, word: str) -> bool:
+        return bool(re.fullmatch(self.pattern(name), word, re.I))
 
     def format(self, style: str, value: Any) -> str:
         return _message(self.code, style).format({"value": value})
+
+    def spell(self, number: float, rule: str = "numbering") -> str:
+        if not self.spelled or self.code == "ja":  # Japanese is read later, with its counters.
+            return str(number)
+        return self.format(f"spellout,%spellout-{rule}", number).replace("\xad", "")
+
+    def ordinal(self, number: int, feminine: bool = False) -> str:
+        gender = "feminine" if feminine else "masculine"
+        return self.spell(number, "ordinal" if self.code in ("de", "en") else f"ordinal-{gender}")
 
     def digits(self, digits: str) -> str:
         gap = "" if self.code == "zh" else " "
@@ -69,22 +81,24 @@ class Numerals:
         """Digits with any grouping and decimal marks; codes and long runs go digit by digit."""
         groups, marks = re.split(r"\D", written), re.findall(r"\D", written)
         grouped = len(groups[0]) <= 3 and groups[0] != "0" and len(groups[-1]) == 3
-        if marks and (marks[-1] == self.format("number", 1.5)[1] or not grouped):
+        point = _message(self.tag, "number").format({"value": 1.5})[1]
+        if marks and (marks[-1] == point or not grouped):
             return self._decimal(groups[:-1], groups[-1])
         digits = "".join(groups)
-        longest = 15 if grouped or digits.endswith("000") else 6
+        longest = 15 if (grouped and marks) or digits.endswith("000") else 6
         if len(digits) > longest or digits.startswith("0"):
             return self.digits(digits)
         return self.spell(int(digits))
 
-    def _decimal(self, groups: list[str], fraction: str) -> str:
-        if self.code == "ja":
-            return f"{''.join(groups)}.{fraction}"
-        point = self.spell(0.5).removeprefix(self.spell(0)).removesuffix(self.spell(5))
-        if any(len(group) != 3 for group in groups[1:]):  # a version, such as 3.11.7
-            return point.join(map(self.number, [*groups, fraction]))
-        after = self.digits(fraction) if self.code in ("en", "zh") else self.number(fraction)
-        return self.number("".join(groups)) + point + after
+    def count(self, written: str, noun: str) -> str:
+        """A number in the form that agrees with its noun: veintiún años, une heure, ein Jahr."""
+        digits = re.sub(r"[.\s](?=\d{3}\b)", "", written)
+        if "feminine" not in self.patterns or not re.fullmatch(r"[1-9]\d{0,5}", digits):
+            return self.number(written)
+        if (self.code == "de" and digits != "1") or self.is_a("no_noun", noun):
+            return self.number(written)
+        gender = "feminine" if self.is_a("feminine", noun) else "masculine"
+        return self.spell(int(digits), f"cardinal-{gender}")
 
     def year(self, digits: str) -> str:
         year = int(digits)
@@ -92,51 +106,24 @@ class Numerals:
             return self.spell(year)
         return self.spell(year, "numbering" if self.code == "fr" else "numbering-year")
 
-    def time(self, hour: str, minute: str) -> str:
-        hours, minutes = self.spell(int(hour)), self.spell(int(minute))
-        if self.code in ("ja", "zh"):
-            mark = "時" if self.code == "ja" else "点"
-            return hours + mark + (f"{minutes}分" if int(minute) else "")
-        if self.code == "en" and int(minute) < 10:
-            return f"{hours} oh {minutes}" if int(minute) else f"{hours} o'clock"
-        if not int(minute):
-            return f"{hours} {self.hours}" if len(self.hours) > 1 else hours
-        return " ".join(filter(None, [hours, self.hours, minutes]))
-
-    def date(self, year: str, month: str, day: str) -> str | None:
-        """The date as the language writes it in full, or None if there is no such day."""
-        with suppress(ValueError):
-            return self.format("date,long", datetime(int(year), int(month), int(day), 12))
-        return None
-
-    def measure(self, written: str, unit: str) -> str:
-        """An amount of a unit or currency. A price is said as shoppers do: ten euros sixty."""
-        price = re.fullmatch(r"(.+)[.,](\d\d)", written)
-        if price and unit in CURRENCIES and self.code not in ("ja", "zh"):
-            whole, cents = self.measure(price[1], unit), int(price[2])
-            if self.code == "en" and price[1] == "0" and unit in _COINS:
-                return f"{self.spell(cents)} {_COINS[unit][cents != 1]}"
-            return f"{whole} {self.spell(cents)}" if cents else whole
-        if written == "1":
-            return self.with_unit(self.spell(1, "cardinal-masculine"), unit, 1)
-        if written.isdecimal() and len(written) < 4:
-            return self.with_unit(self.number(written), unit, int(written))
-        return self.with_unit(self.number(written), unit)
-
-    def with_unit(self, amount: str, unit: str, count: int = 100) -> str:
-        """Words for an amount, and the unit's name in its place and in the plural for `count`."""
-        if self.code == "zh" and unit in ("%", "¥"):
-            return f"百分之{amount}" if unit == "%" else f"{amount}元"
-        if not self._spelled:
-            return f"{amount} {unit}"
-        style = f"number,::{UNITS[unit]} precision-integer unit-width-full-name"
-        phrase = _COUNTRIES.sub("", self.format(style, count))
-        return re.sub(r"\d+", lambda _: amount, phrase, count=1)
+    def _decimal(self, groups: list[str], fraction: str) -> str:
+        if self.code == "ja":
+            return f"{''.join(groups)}.{fraction}"
+        point = self.spell(0.5).removeprefix(self.spell(0)).removesuffix(self.spell(5))
+        if any(len(group) != 3 for group in groups[1:]):  # a version, such as 3.11.7
+            return point.join(map(self.number, [*groups, fraction]))
+        singly = self.code in ("de", "en", "zh") or len(fraction) > 3
+        after = self.digits(fraction) if singly else self.number(fraction)
+        return (
+            self.number(" ".join(groups) if len(groups[0]) <= 3 else "".join(groups))
+            + point
+            + after
+        )
 
 
 @cache
 def numerals(language: str) -> Numerals:
-    return Numerals(base(language), **wordlists("spelling").get(base(language), {}))
+    return Numerals(language, base(language), **wordlists("spelling").get(base(language), {}))
 
 
 @cache
