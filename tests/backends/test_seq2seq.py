@@ -15,6 +15,7 @@ from vivavoce.backends.seq2seq.convert import convert
 from vivavoce.backends.seq2seq.registry import named_model
 from vivavoce.backends.seq2seq.tokenizer import Subwords
 from vivavoce.backends.seq2seq.translator import TextModel
+from vivavoce.backends.seq2seq.truecase import truecase
 from vivavoce.document import Sentence
 from vivavoce.errors import ModelError, UnsupportedError
 from vivavoce.models.checkpoint import Checkpoint
@@ -250,3 +251,23 @@ def test_a_cut_off_checkpoint_is_named(tmp_path, layout):
     path.write_bytes(path.read_bytes()[:-500])
     with pytest.raises(ModelError, match=path.name):
         Checkpoint(tmp_path / "opus")
+
+
+@pytest.mark.parametrize(
+    ("capitals", "usual"),
+    [
+        ("THE WEATHER WILL BE COLD TOMORROW.", "The weather will be cold tomorrow."),
+        ("I'M SURE JOHN DOESN'T LIVE IN PARIS!", "I'm sure John doesn't live in Paris!"),
+        ("MR. SMITH WORKS FOR THE FBI. STOP HIM.", "Mr. Smith works for the FBI. Stop him."),
+        ("It is FORBIDDEN, so DO NOT OPEN it.", "It is forbidden, so do not open it."),
+    ],
+)
+def test_capitals_are_translated_as_the_usual_case_is(capitals, usual):
+    texts = [Utterance(Sentence(plain_line(text, "en"))) for text in (capitals, usual)]
+    first, second = Router(Store(), named="t5-small").translate(texts, "fr")
+    assert first == second
+
+
+def test_acronyms_among_lower_case_text_stay():
+    text = "The WHO, UN, US and IT staff study AIDS."
+    assert truecase(text, str.split) == text

@@ -13,6 +13,7 @@ from typing import Any
 from vivavoce.backends.seq2seq.convert import PUBLISHED_CONFIG
 from vivavoce.backends.seq2seq.prompts import Pair, Prompt, find, read_prompts
 from vivavoce.backends.seq2seq.tokenizer import Subwords
+from vivavoce.backends.seq2seq.truecase import truecase
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelError, UnsupportedError
 from vivavoce.models.runtime import ctranslate2_device, usable_cores
@@ -90,7 +91,8 @@ class TextModel:
             )
         text = to_digits(plain_text(sentence.source), spoken)
         wholes = (each for whole in sentences(text, spoken) for each in _DIALOGUE.split(whole))
-        parts = (part for whole in wholes for part in self._split_to_fit(whole))
+        cased = (truecase(whole, self._subwords.split) for whole in wholes)
+        parts = (part for whole in cased for part in self._split_to_fit(whole))
         return [_Piece(part, spoken, self.prompts[pair]) for part in parts if part]
 
     def _split_to_fit(self, text: str) -> Iterator[str]:
