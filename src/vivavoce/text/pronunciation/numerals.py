@@ -42,8 +42,8 @@ class Numerals:
     def written(self) -> str:
         """The pattern of a number, with its grouping and decimal marks."""
         group = "000" if self.code in ("en", "ja", "zh") else r"\d{3}"
-        spaced = rf"[1-9]\d{{0,2}}(?:\s{group})+(?!\d)(?:,\d+)?"
-        return rf"(?<!\d)(?:{spaced}|\d+(?:[.,\u00a0\u202f]\d+)*)"
+        spaced = rf"[1-9]\d{{0,2}}(?:\s{group}){{1,4}}(?!\d)(?:,\d+)?"
+        return rf"(?<!\d)(?:{spaced}|\d++(?:[.,\u00a0\u202f]\d++){{0,6}}+)"
 
     @cached_property
     def months(self) -> str:

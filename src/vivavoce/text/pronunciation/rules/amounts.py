@@ -16,7 +16,8 @@ _LARGE = r"(?i:[mb]illi[oa]\w+|trillions?|[mb]ill[oó]n\w*|milh\w+|mili[oa]\w+)\
 _SCALE_WORD = rf"(?:(?:mil\s)?{_LARGE}|(?i:thousand|tausend)|mille\b|mil\b|[万萬亿億]+)"
 _COUNTRIES = re.compile(  # ICU names a currency's country, where speakers would not.
     "(US|British|Japanese|Indian|South Korean|Russian|Britische[s]?|Japanischer?) |US-|英国"
-    "| (des États-Unis|estadounidenses?|statunitens[ei]|sterling|esterlinas?|japonais|japon[eé]s(es)?)"
+    "| (des États-Unis|estadounidenses?|statunitens[ei]|sterling|esterlinas?)"
+    "| (japonais|japon[eé]s(es)?)"
 )
 
 
@@ -87,9 +88,7 @@ def measures(text: str, language: Numerals) -> str:
     text = re.sub(r"(?<=\d)(\s?)[°º] ?([CF])\b", r"\1°\2", text)
     if "per" in language.words:
         text = rewrite(rf"(?:(?<=\d)|(?<=\d\s))({any_of(units)})/([^\W\d]+)", rate, text)
-    amount = (
-        rf"((?:\d+\s)?\d/\d\d?|{language.written})(\s?{_SCALE_WORD})?(?:\sde(?=\s{_CURRENCY}))?"
-    )
+    amount = rf"((?:\b\d{{1,3}}\s)?\d/\d\d?|{language.written})(\s?{_SCALE_WORD})?(?:\sde(?=\s{_CURRENCY}))?"
     return rewrite(rf"{amount}(\s|-)?({any_of(units)})(?:(?<=[%$€£])|(?![\w']))", say, text)
 
 

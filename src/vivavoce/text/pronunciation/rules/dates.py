@@ -70,7 +70,8 @@ def days(text: str, language: Numerals) -> str:
 def times(text: str, language: Numerals) -> str:
     def twelve_hour(m: Match) -> str:
         hour = language.count(str(int(m[1])), "hora")
-        return f"{_time(m[1], m[2], language) if int(m[2] or 0) else hour}{m[3] or ' '}{m[4].upper()}-M"
+        time = _time(m[1], m[2], language) if int(m[2] or 0) else hour
+        return f"{time}{m[3] or ' '}{m[4].upper()}-M"
 
     def duration(m: Match) -> str:
         parts = zip(m.groups(), ("h", "min", "sec"), strict=True)
@@ -86,6 +87,9 @@ def times(text: str, language: Numerals) -> str:
     if language.code in ("en", "es"):
         half = rf"(\s)?([apAP])(?:\.\s?)?[mM]\b{STOP}"
         text = rewrite(rf"{_HOUR}(?:[:.]{_MINUTE})?{half}", twelve_hour, text)
+    text = rewrite(
+        rf"{_HOUR}:{_MINUTE}\s([mM]inut\w+)", lambda m: f"{int(m[1])} {m[3]} {int(m[2])}", text
+    )
     text = rewrite(rf"{_HOUR}:([0-5]\d):{_MINUTE}", duration, text)
     text = rewrite(rf"{_HOUR}[:.]{_MINUTE}\s?{language.pattern('hour_word')}\b", clock, text)
     text = rewrite(rf"{_HOUR}\.{_MINUTE}(?!\s?[%€$])", dotted, text)

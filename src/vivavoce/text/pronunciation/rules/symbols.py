@@ -92,7 +92,7 @@ def _key(short: str) -> str:
 
 @cache
 def _abbreviated(shorts: tuple[str, ...]) -> str:
-    """Their pattern. Spaces after inner stops are optional, and so is a last stop that is not listed."""
+    """Their pattern. A space after an inner stop is optional, and so is an unlisted last stop."""
 
     def pattern(short: str) -> str:
         stem = re.escape(short.removesuffix(".")).replace(r"\.", r"\.\s?")
