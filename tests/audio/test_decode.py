@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import amount, tone, write_film, write_wav
 
-from vivavoce.audio.blocks import Tape, joined, regrouped
-from vivavoce.audio.decode import load, probe, resample, stream
+from vivavoce.audio.blocks import Tape, as_frame, joined, regrouped
+from vivavoce.audio.decode import load, probe, resample, select_track, stream, stream_channels
 from vivavoce.audio.encode import audio_bytes, write_audio
 from vivavoce.errors import InputError, OptionError, OutputError
 
@@ -181,3 +181,44 @@ def test_a_tape_reads_what_a_slice_would(size, steps):
     for skip, length in steps:
         first += skip
         assert tape.read(first, first + length).tolist() == padded[first : first + length].tolist()
+
+
+def two_languages(path):
+    """An English default track at 300 Hz, and a French one at 500 Hz."""
+    with av.open(f"file:{path}", "w") as film:
+        tracks = [film.add_stream("flac", rate=16_000, layout="mono") for _ in range(2)]
+        tracks[0].disposition = av.stream.Disposition.default
+        for track, tag in zip(tracks, ("eng", "fre"), strict=True):
+            track.metadata["language"] = tag
+        for track, hz in zip(tracks, (300, 500), strict=True):
+            frame = as_frame(tone(1, hz), 16_000)
+            frame.pts = 0
+            film.mux(track.encode(frame) + track.encode(None))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("number", "language", "hz"),
+    [(None, None, 300), (None, "fr-CA", 500), (None, "de", 300), (2, None, 500), (1, "fr", 300)],
+)
+def test_a_track_is_selected_by_number_then_language_then_default(tmp_path, number, language, hz):
+    sound = select_track(two_languages(tmp_path / "film.mkv"), number, language)
+    assert amount(load(sound), hz, 16_000) == pytest.approx(0.3, abs=0.02)
+
+
+def test_a_track_that_is_not_there_is_refused_with_those_that_are(tmp_path):
+    with pytest.raises(OptionError, match=r"no sound track 3; it has 1 \(en\), 2 \(fr\)"):
+        select_track(two_languages(tmp_path / "film.mkv"), 3)
+
+
+@pytest.mark.parametrize("rate", [None, 16_000])
+def test_channels_are_streamed_apart(tmp_path, rate):
+    pitches = range(300, 900, 100)
+    path = write_wav(
+        tmp_path / "six.wav", np.column_stack([tone(4, hz, 44_100) for hz in pitches]), 44_100
+    )
+    samples = np.concatenate(list(stream_channels(path, 2.5, 3.5, rate)))
+    assert samples.shape == (rate or 44_100, 6)
+    assert probe(path).channels[2:4] == ("FC", "LFE")
+    for channel, hz in zip(samples.T, pitches, strict=True):
+        assert amount(channel, hz, rate or 44_100) == pytest.approx(0.3, abs=0.01)

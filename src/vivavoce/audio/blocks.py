@@ -97,16 +97,26 @@ def as_frame(samples: Floats, rate: int) -> av.AudioFrame:
 
 
 def resampled(blocks: Iterable[Floats], rate: int, to: int) -> Iterator[Floats]:
-    """Mono blocks at another rate, with no delay."""
+    """Blocks at another rate, with no delay. They are mono, or (samples, channels)."""
     if rate == to:
         yield from blocks
         return
-    resampler = av.AudioResampler("flt", "mono", to, threads=1)
+    resamplers: list[av.AudioResampler] = []
+    mono = True
+
+    def converted(frames: Iterable[av.AudioFrame | None]) -> Iterator[Floats]:
+        channels = [
+            joined(part.to_ndarray()[0] for part in resampler.resample(frame))
+            for resampler, frame in zip(resamplers, frames, strict=True)
+        ]
+        if channels and len(channels[0]):
+            yield channels[0] if mono else np.column_stack(channels)
+
     # Its buffers grow with the blocks, and linger in a reference cycle until the next collection.
     for block in regrouped(blocks, 4096):
-        yield from (_samples(frame) for frame in resampler.resample(as_frame(block, rate)))
-    yield from (_samples(frame) for frame in resampler.resample(None))
-
-
-def _samples(frame: av.AudioFrame) -> Floats:
-    return np.array(frame.to_ndarray()[0], np.float32)
+        mono, channels = block.ndim == 1, np.atleast_2d(block.T)
+        resamplers = resamplers or [
+            av.AudioResampler("flt", "mono", to, threads=1) for _ in channels
+        ]
+        yield from converted(as_frame(channel, rate) for channel in channels)
+    yield from converted([None] * len(resamplers))

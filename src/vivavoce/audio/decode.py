@@ -1,4 +1,4 @@
-"""Any audio or video file, or an array, as a stream of mono samples at the level recorded.
+"""Any audio or video file, or an array, as a stream of samples at the level recorded.
 
 Time zero is where a player starts. Sound that begins after the picture, or has holes, is filled
 with silence, so that times found in the samples are times in the video.
@@ -8,7 +8,7 @@ import logging
 import math
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -22,12 +22,28 @@ from av.stream import Disposition
 from numpy.typing import NDArray
 
 from vivavoce.audio.blocks import cut, downmixed, joined, regrouped, resampled
-from vivavoce.errors import InputError
+from vivavoce.errors import InputError, OptionError, VivavoceError
 from vivavoce.protocols import RATE, Floats
+from vivavoce.text.languages import base, normalize
 
-Sound = str | Path | tuple[NDArray[Any], int]
+
+@dataclass(frozen=True, slots=True)
+class SoundTrack:
+    """One of a file's sound tracks, counted from 1. It serves as the file's path too."""
+
+    path: Path
+    number: int
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+
+Sound = str | Path | SoundTrack | tuple[NDArray[Any], int]
 """A file, or samples (integers or floats; mono, or channels on either axis) and their rate."""
 
+_USUAL_LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # for channels that have no names
 _WEIGHTS = {"FC": 2.0, "LFE": 0.0}  # in surround sound, the dialogue is in the centre
 _JITTER_S = 0.05  # timestamps may stray this far from the count of samples
 _LONGEST_HOLE_S = 3600
@@ -41,28 +57,60 @@ class MediaInfo:
     duration: float | None  # as the file states it; browsers' recordings state none
     rate: int
     has_picture: bool = False
+    channels: tuple[str, ...] = ("FC",)  # FFmpeg's names, such as FL, FR, FC and LFE; or empty
+
+
+def select_track(sound: Sound, number: int | None, language: str | None = None) -> Sound:
+    """The track with this number; or else one tagged with the language, or the file's default."""
+    if number is None and language is None:
+        return sound
+    if isinstance(sound, tuple):
+        if number not in (None, 1):
+            raise OptionError(f"an array has one sound track, so there is no track {number}")
+        return sound
+    probe(sound)
+    with opened(sound) as container:
+        tracks = list(container.streams.audio)
+        if number is None:
+            wanted = {base(tag) for tag in (language or "").split(",")}
+            tagged = [track for track in tracks if _language(track) in wanted and _plays(track)]
+            if not tagged or len(tracks) == 1:
+                return sound
+            number = tracks.index(max(tagged, key=_preference)) + 1
+        elif not 1 <= number <= len(tracks):
+            listed = (f"{n} ({_language(t) or 'no language'})" for n, t in enumerate(tracks, 1))
+            raise OptionError(f"{sound} has no sound track {number}; it has {', '.join(listed)}")
+    return SoundTrack(Path(sound), number)
 
 
 def probe(sound: Sound) -> MediaInfo:
     """What a file's header says. Raises `InputError` if there is nothing to listen to."""
     if isinstance(sound, tuple):
         samples, rate = _checked(*sound)
-        return MediaInfo(len(samples) / rate, rate)
+        return MediaInfo(len(samples) / rate, rate, channels=_usual_names(samples.shape[1]))
     if not isinstance(sound, str | os.PathLike):
         raise InputError(
             f"give a file's path or a (samples, rate) pair, not {type(sound).__name__}"
         )
     with _readable(Path(sound)) as found:
         version = found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return _header(Path(sound), version)
+    return _header(sound, version)
 
 
 @lru_cache(256)
-def _header(path: Path, version: object) -> MediaInfo:
+def _header(file: str | Path | SoundTrack, version: object) -> MediaInfo:
     """Several steps of a job ask, and FFmpeg decodes a stretch of the file to answer."""
-    with opened(path) as container:
-        track = sound_track(container, path)
-        return MediaInfo(_duration(container), track.rate, picture(container) is not None)
+    with opened(file) as container:
+        track = sound_track(container, file)
+        names = tuple(channel.name for channel in track.layout.channels)
+        names = _usual_names(len(names)) if "NONE" in names else names
+        return MediaInfo(_duration(container), track.rate, picture(container) is not None, names)
+
+
+def _usual_names(count: int) -> tuple[str, ...]:
+    if count not in _USUAL_LAYOUTS:
+        return ("",) * count
+    return tuple(channel.name for channel in av.AudioLayout(_USUAL_LAYOUTS[count]).channels)
 
 
 @contextmanager
@@ -78,15 +126,45 @@ def _readable(path: Path) -> Iterator[os.stat_result]:
 def stream(
     sound: Sound, start: float | None = None, end: float | None = None, rate: int = RATE
 ) -> Iterator[Floats]:
-    """Blocks of about a second, from sample `round(start * rate)` up to `round(end * rate)`."""
-    # Reading starts on a whole second, where the grids of all sample rates meet.
-    second = max(0, math.floor(start or 0) - 1)
-    first = round((start or 0) * rate) - second * rate
-    last = None if end is None else round(end * rate) - second * rate
+    """Mono blocks of about a second, from sample `round(start * rate)` to `round(end * rate)`."""
+    facts = probe(sound)
+    blocks = downmixed(_native(sound, _first_second(start)), mix_weights(facts.channels))
+    yield from _excerpt(resampled(blocks, facts.rate, rate), sound, start, end, rate)
+
+
+def stream_channels(
+    sound: Sound, start: float | None = None, end: float | None = None, rate: int | None = None
+) -> Iterator[Floats]:
+    """Like `stream`, as blocks of (samples, channels), by default at the track's own rate."""
+    native = probe(sound).rate
+    blocks = resampled(_native(sound, _first_second(start)), native, rate or native)
+    yield from _excerpt(blocks, sound, start, end, rate or native)
+
+
+def mix_weights(channels: Iterable[str]) -> Floats:
+    """Each channel's share in a mono mix."""
+    return np.array([_WEIGHTS.get(name, 1.0) for name in channels], np.float32)
+
+
+def _first_second(start: float | None) -> int:
+    """Reading starts on a whole second, where the grids of all sample rates meet."""
+    return max(0, math.floor(start or 0) - 1)
+
+
+def _native(sound: Sound, second: int) -> Iterator[Floats]:
     if isinstance(sound, tuple):
-        name, blocks = "the array", _from_array(*_checked(*sound), second, rate)
-    else:
-        name, blocks = str(sound), _from_file(Path(sound), second, rate)
+        return _from_array(*_checked(*sound), second)
+    return _from_file(sound, second)
+
+
+def _excerpt(
+    blocks: Iterable[Floats], sound: Sound, start: float | None, end: float | None, rate: int
+) -> Iterator[Floats]:
+    """`blocks` begin at `_first_second(start)`."""
+    skipped = _first_second(start) * rate
+    first = round((start or 0) * rate) - skipped
+    last = None if end is None else round(end * rate) - skipped
+    name = "the array" if isinstance(sound, tuple) else sound
     empty = True
     for block in cut(blocks, first, last):
         empty = False
@@ -112,9 +190,9 @@ def resample(samples: Floats, rate: int, to: int) -> Floats:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[InputContainer]:
+def opened(source: str | os.PathLike[str]) -> Iterator[InputContainer]:
     """FFmpeg gets an open file and no protocol: a name is no URL, and a playlist opens nothing."""
-    with _readable(path):
+    with _readable(path := Path(source)):
         file = path.open("rb")
     with file:
         if not file.peek(1):
@@ -132,14 +210,34 @@ def opened(path: Path) -> Iterator[InputContainer]:
             yield container
 
 
-def sound_track(container: InputContainer, path: Path) -> av.AudioStream:
-    """The track that a player would choose."""
-    if not container.streams.audio:
-        raise InputError(f"{path} has no sound track")
-    tracks = [track for track in container.streams.audio if track.codec_context and track.rate]
+def sound_track(container: InputContainer, file: str | Path | SoundTrack) -> av.AudioStream:
+    """The track that was selected, or else the one that a player would choose."""
+    tracks = list(container.streams.audio)
+    if isinstance(file, SoundTrack):
+        tracks = tracks[file.number - 1 : file.number]
     if not tracks:
-        raise InputError(f"{path} holds no sound that can be decoded")
-    return max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
+        raise InputError(f"{file} has no sound track")
+    if not any(map(_plays, tracks)):
+        raise InputError(f"{file} holds no sound that can be decoded")
+    return max(filter(_plays, tracks), key=_preference)
+
+
+def _plays(track: av.AudioStream) -> bool:
+    return bool(track.codec_context and track.rate)
+
+
+def _preference(track: av.AudioStream) -> tuple[bool, bool]:
+    """The default track comes first, and a commentary or an audio description last."""
+    extra = Disposition.comment | Disposition.visual_impaired
+    return bool(track.disposition & Disposition.default), not track.disposition & extra
+
+
+def _language(track: av.AudioStream) -> str | None:
+    try:
+        code = base(normalize(track.language or "und"))
+    except VivavoceError:
+        return None
+    return None if code == "und" else code
 
 
 def picture(container: InputContainer) -> av.VideoStream | None:
@@ -174,21 +272,19 @@ def _checked(samples: NDArray[Any], rate: int) -> tuple[NDArray[Any], int]:
     return samples.T if samples.shape[0] < samples.shape[1] else samples, int(rate)
 
 
-def _from_array(samples: NDArray[Any], native: int, second: int, rate: int) -> Iterator[Floats]:
+def _from_array(samples: NDArray[Any], native: int, second: int) -> Iterator[Floats]:
     scale = 1.0 if samples.dtype.kind == "f" else 2.0 ** (8 * samples.itemsize - 1)
     middle = 1.0 if samples.dtype.kind == "u" else 0.0
-    blocks = (
+    return (
         _finite(samples[first : first + native].astype(np.float32) / scale - middle)
         for first in range(second * native, len(samples), native)
     )
-    return resampled(downmixed(blocks, np.ones(samples.shape[1], np.float32)), native, rate)
 
 
-def _from_file(path: Path, second: int, rate: int) -> Iterator[Floats]:
-    with opened(path) as container:
-        track = sound_track(container, path)
+def _from_file(file: str | Path | SoundTrack, second: int) -> Iterator[Floats]:
+    with opened(file) as container:
+        track = sound_track(container, file)
         native, layout = track.rate, track.layout
-        weights = np.array([_WEIGHTS.get(c.name, 1.0) for c in layout.channels], np.float32)
         # Where timestamps do not count samples (MP3, Matroska), a seek would land inexactly.
         seeks = second > 1 and track.time_base is not None and 1 / track.time_base == native
         if seeks:
@@ -196,11 +292,9 @@ def _from_file(path: Path, second: int, rate: int) -> Iterator[Floats]:
                 container.seek(round((origin_s(container) + second - 1) * native), stream=track)
             except av.FFmpegError:  # beyond the end
                 return
-        frames = _frames(container, track, path)
+        frames = _frames(container, track, Path(file))
         blocks = cut(_on_the_clock(frames, origin_s(container), layout, native), second * native)
-        yield from resampled(
-            downmixed(map(_finite, regrouped(blocks, native)), weights), native, rate
-        )
+        yield from map(_finite, regrouped(blocks, native))
 
 
 def _frames(

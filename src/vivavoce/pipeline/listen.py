@@ -67,6 +67,7 @@ def _open(source: Sound, context: RunContext) -> tuple[Iterable[Floats], float]:
     if isinstance(source, Clip):
         context.media = replace(context.media or Media(), duration=source.end)
         return [source.samples], source.start
+    source = decode.select_track(source, context.options.track, context.options.language)
     start, end = context.options.start or 0.0, context.options.end
     duration = decode.probe(source).duration
     path = None if isinstance(source, tuple) else os.fspath(source)

@@ -21,7 +21,15 @@ from vivavoce.cache import Record, cached
 from vivavoce.document import Flag, Sentence, Word
 from vivavoce.options import Denoise
 from vivavoce.parallel import once, ordered_map
-from vivavoce.protocols import NO_HINTS, Byproducts, Cache, Clip, RecognitionHints, Utterance
+from vivavoce.protocols import (
+    NO_HINTS,
+    Byproducts,
+    Cache,
+    Clip,
+    EncodedSpan,
+    RecognitionHints,
+    Utterance,
+)
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line
 
@@ -104,19 +112,27 @@ class WhisperRecognizer:
             if heard is None:
                 return None, None
             words = [[word.text, word.start, word.end, word.joined] for word in heard.words]
-            return [words, heard.confidence, heard.stuck, heard.english], heard.states
+            return [
+                words,
+                heard.confidence,
+                heard.stuck,
+                heard.english,
+                heard.english_logprobs,
+            ], heard.states
 
         key = (self.name, clip.samples, clip.start, language, english, self.beam, self.denoise)
-        facts, states = cached(hints.cache, "words", (*key, self.prompt), work)
+        facts, states = cached(hints.cache, "transcript", (*key, self.prompt), work)
         if states is None:
             return Utterance(Sentence(make_line([], language)), clip)
-        spelled, confidence, stuck, translation = facts
+        spelled, confidence, stuck, translation, logprobs = facts
         words = [Word(text, start, end, joined=joined) for text, start, end, joined in spelled]
         flags = [Flag.UNCLEAR] * (confidence < _UNCLEAR) + [Flag.REPETITION] * stuck
         sentence = Sentence(make_line(words, language), confidence=confidence, flags=tuple(flags))
         encoder = self.feature_model or self.engine
         states, timbre = np.hsplit(states, [-encoder.spec.width])
-        return Utterance(sentence, clip, Byproducts(encoder.name, states, timbre, translation))
+        spans = (EncodedSpan(window.encoding, clip.start, clip.start, clip.end),)
+        byproducts = Byproducts(encoder.name, states, timbre, translation, tuple(logprobs), spans)
+        return Utterance(sentence, clip, byproducts)
 
 
 def _with_languages(windows: Iterable[_Window]) -> Iterator[tuple[_Window, str]]:

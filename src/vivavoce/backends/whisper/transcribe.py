@@ -41,6 +41,7 @@ class WindowTranscript:
     confidence: float
     stuck: bool
     english: str | None = None
+    english_logprobs: tuple[float, ...] = ()
 
     def followed_by(self, other: "WindowTranscript") -> "WindowTranscript":
         counts = [len(self.words) + 1e-9, len(other.words) + 1e-9]
@@ -110,8 +111,8 @@ class WindowTranscriber:
         timbre = word_states([encoding.early], words, clip.start)
         states = np.hstack([stress_states(encoding.layers.values(), words, clip), timbre])
         sound = (h for h in found[1:] if not h.stuck and h.repeats <= text.repeats)
-        english = next((vocabulary.text(h.tokens).strip() for h in sound), None)
-        return WindowTranscript(words, states, text.confidence, text.stuck, english)
+        english = next(((vocabulary.text(h.tokens).strip(), h.logprobs) for h in sound), (None, ()))
+        return WindowTranscript(words, states, text.confidence, text.stuck, *english)
 
     def _is_drowned(self, clip: Clip, text: Hypothesis) -> bool:
         if self.denoise != "auto":

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from vivavoce.document import Word
-from vivavoce.protocols import RATE, Byproducts, Clip, Floats, Utterance
+from vivavoce.protocols import RATE, Byproducts, Clip, EncodedSpan, Floats, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.punctuation import written_sentences
 from vivavoce.text.words import join_words, split_words
@@ -32,11 +32,11 @@ def cut(utterance: Utterance, places: Sequence[int]) -> list[Utterance]:
     pieces = []
     for (first, after), english in zip(spans, translations, strict=True):
         states, timbre = (r if r is None else r[first:after] for r in (whole.states, whole.timbre))
-        piece = replace(
-            utterance,
-            clip=utterance.clip and _sound(utterance.clip, words, first, after),
-            byproducts=Byproducts(whole.encoder, states, timbre, english),
-        )
+        clip = utterance.clip and _sound(utterance.clip, words, first, after)
+        logprobs = whole.english_logprobs if english else ()
+        encoded = _within(whole.spans, clip) if clip else ()
+        byproducts = Byproducts(whole.encoder, states, timbre, english, logprobs, encoded)
+        piece = replace(utterance, clip=clip, byproducts=byproducts)
         opening = replace(words[first], joined=False)
         pieces.append(with_words(piece, [opening, *words[first + 1 : after]]))
     return pieces
@@ -57,9 +57,15 @@ def join(pieces: Sequence[Utterance]) -> Utterance:
         pieces[0].byproducts.encoder,
         _stacked([piece.byproducts.states for piece in pieces]),
         _stacked([piece.byproducts.timbre for piece in pieces]),
+        spans=tuple(span for piece in pieces for span in piece.byproducts.spans),
     )
     whole = Utterance(sentence, _lay_out(clips) if clips else None, byproducts)
     return with_words(whole, (word for sentence in sentences for word in sentence.source.words))
+
+
+def _within(spans: Iterable[EncodedSpan], clip: Clip) -> tuple[EncodedSpan, ...]:
+    parts = (replace(s, start=max(s.start, clip.start), end=min(s.end, clip.end)) for s in spans)
+    return tuple(part for part in parts if part.start < part.end)
 
 
 def _stacked(parts: Sequence[Floats | None]) -> Floats | None:
