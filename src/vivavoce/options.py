@@ -35,6 +35,9 @@ class Options:
     denoise: Denoise = _option("auto", "Compensate for noise when it is heard, always, or never.")
     subtitles: Subtitles = _option("target", "Which side the subtitles and text files show.")
     speakers: int | None = _option(None, "How many people speak, if known.")
+    track: int | None = _option(
+        None, "The sound track, from 1; if absent, one tagged with the language, or the default."
+    )
     start: float | None = _option(None, "Begin at this time, as seconds or [HH:]MM:SS.")
     end: float | None = _option(None, "Stop at this time.")
     pack: Path | None = _option(None, "A folder made by `train`; its parts replace the usual ones.")
@@ -60,6 +63,8 @@ class Options:
                 object.__setattr__(self, option.name, Path(value))
         if self.speakers is not None and self.speakers < 1:
             raise OptionError("speakers must be 1 or more")
+        if self.track is not None and self.track < 1:
+            raise OptionError("track must be 1 or more")
         if self.start is not None and not self.start >= 0:
             raise OptionError("start must be 0 or later")
         if self.end is not None and not self.end > (self.start or 0):

@@ -6,7 +6,7 @@ be remembered along one recording lives in an object made for that recording.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ class Clip:
 
     samples: Floats
     start: float = 0.0
+    speech: tuple[tuple[float, float], ...] | None = None  # when a voice is heard, if that is known
 
     @property
     def duration(self) -> float:
@@ -37,7 +38,17 @@ class Clip:
 
     def between(self, start: float, end: float) -> "Clip":
         first, last = (max(0, round((time - self.start) * RATE)) for time in (start, end))
-        return Clip(self.samples[first:last], self.start + first / RATE)
+        return Clip(self.samples[first:last], self.start + first / RATE, self.speech)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class EncodedSpan:
+    """A stretch of a window that a recogniser has encoded. Times are those of the recording."""
+
+    encoding: Callable[[], Any]  # of the whole window, in the recogniser's own form
+    origin: float  # where the window begins
+    start: float
+    end: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,6 +59,8 @@ class Byproducts:
     states: Floats | None = None  # a row a word, for stress
     timbre: Floats | None = None  # a row a word, from an early layer that describes the voice
     english: str | None = None  # its own translation of exactly these words
+    english_logprobs: tuple[float, ...] = ()  # of that translation's tokens
+    spans: tuple[EncodedSpan, ...] = ()  # its sound as encoded, to decode more from
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -19,7 +19,7 @@ _PLACEHOLDERS = {
     **dict.fromkeys(("start", "end"), "TIME"),
     **dict.fromkeys(("recognizer", "translator", "voice"), "NAME"),
     **dict.fromkeys(("glossary", "phrasebook"), "FILE"),
-    "speakers": "N",
+    **dict.fromkeys(("speakers", "track"), "N"),
     "pack": "DIR",
 }
 
