@@ -89,10 +89,9 @@ class TextModel:
             raise UnsupportedError(
                 f"{self.name} does not translate {language(spoken).name} into {language(to).name}"
             )
-        text = to_digits(plain_text(sentence.source), spoken)
+        text = to_digits(truecase(plain_text(sentence.source), self._subwords.split), spoken)
         wholes = (each for whole in sentences(text, spoken) for each in _DIALOGUE.split(whole))
-        cased = (truecase(whole, self._subwords.split) for whole in wholes)
-        parts = (part for whole in cased for part in self._split_to_fit(whole))
+        parts = (part for whole in wholes for part in self._split_to_fit(whole))
         return [_Piece(part, spoken, self.prompts[pair]) for part in parts if part]
 
     def _split_to_fit(self, text: str) -> Iterator[str]:

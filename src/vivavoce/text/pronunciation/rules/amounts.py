@@ -88,7 +88,8 @@ def measures(text: str, language: Numerals) -> str:
     text = re.sub(r"(?<=\d)(\s?)[°º] ?([CF])\b", r"\1°\2", text)
     if "per" in language.words:
         text = rewrite(rf"(?:(?<=\d)|(?<=\d\s))({any_of(units)})/([^\W\d]+)", rate, text)
-    amount = rf"((?:\b\d{{1,3}}\s)?\d/\d\d?|{language.written})(\s?{_SCALE_WORD})?(?:\sde(?=\s{_CURRENCY}))?"
+    number = rf"(?:\b\d{{1,3}}\s)?\d/\d\d?|{language.written}"
+    amount = rf"({number})(\s?{_SCALE_WORD})?(?:\sde(?=\s{_CURRENCY}))?"
     return rewrite(rf"{amount}(\s|-)?({any_of(units)})(?:(?<=[%$€£])|(?![\w']))", say, text)
 
 
