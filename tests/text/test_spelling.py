@@ -31,6 +31,7 @@ en | Call 911 for 999 people | Call nine one one for nine hundred ninety-nine pe
 en | (555) 123-4567 | five five five, one two three, four five six seven
 en | 2 1/2 or ¾, 24/7, 500-1000 | two and a half or three quarters, twenty-four seven, five hundred to one thousand
 en | No. 1 on Main St. in St. Louis, U.S. | number one on Main Street in Saint Louis, U-S.
+en | a 4-4-2 for £11million | a four, four, two for eleven million pounds
 en | bob@example.com | bob at example dot com
 en | ♪ IT IS MR. SMITH ♪ | It IS Mister Smith
 fr | de 9h-17h, à 18 h 30 ou 1 h | de neuf heures à dix-sept heures, à dix-huit heures trente ou une heure

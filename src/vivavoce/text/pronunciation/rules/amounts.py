@@ -69,11 +69,8 @@ def measures(text: str, language: Numerals) -> str:
             language.is_a("determiner", before(m)) and not language.is_a("no_noun", after(m))
         )
         if scale or "/" in written:
-            amount = (
-                language.count(written, scale.strip()) + re.sub("^(?=[a-z])", " ", scale)
-                if scale
-                else written
-            )
+            amount = language.count(written, scale.strip()) if scale else written
+            amount += re.sub("^(?=[a-z])", " ", scale)
             return _with_unit(amount, unit, 1 if attribute else 100, gap, language)
         price = re.fullmatch(r"(.+)[.,](\d\d)", written)
         if price and sign in _CURRENCIES and language.code not in ("ja", "zh"):
@@ -116,9 +113,8 @@ def _with_unit(amount: str, unit: str, count: int, gap: str, language: Numerals)
     if language.code == "zh" and unit in ("percent", "currency/JPY"):
         return f"百分之{amount}" if unit == "percent" else f"{amount}元"
     style = f"number,::{unit} precision-integer unit-width-full-name"
-    first, _, last = re.sub(
-        r"\d+", "0", _COUNTRIES.sub("", language.format(style, count))
-    ).rpartition("0")
+    phrase = _COUNTRIES.sub("", language.format(style, count))
+    first, _, last = re.sub(r"\d+", "0", phrase).rpartition("0")
     if "of" in language.words and unit != "percent" and re.search(f"{_LARGE}$", amount):
         elided = language.code == "fr" and last.strip()[0] in "aeiouh"
         last = " " + ("d'" if elided else f"{language.words['of']} ") + last.strip()

@@ -118,6 +118,7 @@ def cardinals(text: str, language: Numerals) -> str:
         return language.number(written)
 
     text = re.sub(r"(?<=[A-Za-z])(?=\d)|(?<=\d)(?=[A-Za-z])", "-", text)
+    text = re.sub(r"(?<=\d)[-–](?=\d)", ", ", text)  # The parts of 13-21-3 would run together.
     return rewrite(language.written, say, text)
 
 
