@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+# Whisper medium is too slow for most tests. This is read when vivavoce is imported.
+os.environ["VIVAVOCE_QUALITY"] = "fast"
+
 from vivavoce import Pipeline
 from vivavoce.audio.encode import write_audio
 from vivavoce.document import Profile, Speaker
 from vivavoce.text.marks import make_line, parse_line
-
-os.environ["VIVAVOCE_QUALITY"] = "fast"  # Whisper medium is too slow for most tests.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
