@@ -55,7 +55,7 @@ def documents(folder: Path, share: float) -> dict[str, Callable[[], object]]:
         "write a.json": lambda: write_document(at("a.json"), whole),
         "read a.json": lambda: read_document(at("a.json")),
         "write a.srt": lambda: at("a.srt").write_text(to_srt(make_cues(sentences)), "utf-8"),
-        "read a.srt": lambda: read_subtitles(at("a.srt"), "en"),
+        "read a.srt": lambda: read_subtitles(at("a.srt"), "en").sentences,
         "write a.txt": lambda: at("a.txt").write_text(to_text(sentences), "utf-8"),
         "read a.txt": lambda: read_sentences(at("a.txt"), "en"),
         "write a.TextGrid": lambda: at("a.TextGrid").write_text(document_textgrid(whole), "utf-8"),

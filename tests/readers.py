@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 from vivavoce.document import Document
 from vivavoce.errors import InputError, OptionError
@@ -11,10 +12,12 @@ from vivavoce.formats.document import from_json, read_document, to_json
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.phrasebook import read_phrasebook
-from vivavoce.formats.subtitles import make_cues, read_subtitles, to_srt, to_vtt
+from vivavoce.formats.subtitles import SubtitleTrack, make_cues, read_subtitles, to_srt, to_vtt
 from vivavoce.formats.text import read_sentences, to_text
 from vivavoce.formats.textgrid import document_textgrid
+from vivavoce.options import Options
 from vivavoce.packs.lexicon.storage import read_entries, read_rules
+from vivavoce.text.marks import parse_line
 
 SAMPLES = Path(__file__).parent / "formats" / "samples"
 
@@ -30,7 +33,7 @@ _READERS = {
     "lexicon": read_entries,
     "phrasebook": lambda path: read_phrasebook(path).rows,
     "rules": lambda path: read_rules(str(path)),
-    "subtitles": lambda path: Document(sentences=tuple(read_subtitles(path, "en"))),
+    "subtitles": lambda path: read_subtitles(path, "en"),
     "text": lambda path: Document(sentences=tuple(read_sentences(path, "en"))),
 }
 
@@ -49,6 +52,10 @@ def exercise(path):
         assert len(from_json(to_json(found)).sentences) == len(found.sentences)
         cues = make_cues(found.sentences, "both")
         assert to_srt(cues).count("-->") == to_vtt(cues).count("-->") == len(cues)
+        changed = [replace(s, target=parse_line("Un *autre* mot.", "fr")) for s in found.sentences]
+        track = SubtitleTrack.of(replace(found, sentences=tuple(changed)), Options())
+        ElementTree.fromstring(track.text("ttml"))
+        assert track.text("ass").count("\nDialogue:") == len(track.cues)
         (to_text(found.sentences) + document_textgrid(found)).encode()
     elif found and path.suffix == ".eaf":
         write_elan(copy := path.parent / "copy" / path.name, {}, path.with_suffix(".wav"), path)

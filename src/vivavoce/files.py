@@ -1,12 +1,17 @@
 """The one way in for what is read, and the way out for files that appear whole or not at all."""
 
 import json
+import os
+import platform
 import re
 import secrets
 import shutil
+import time
 import unicodedata
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,23 +27,51 @@ NOT_TEXT = re.compile(r"[\0-\x08\x0e-\x1b\ud800-\udfff]")
 """Control characters, and the halves of characters that JSON can spell."""
 _ARRAYS_MB = 2000
 _PILE = re.compile(r"([^\w\s]{100})")
+_HOST = f"{zlib.crc32(platform.node().encode()):08x}"
+_DRAFT = re.compile(r"\.([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{8}\.part(\..*)?")
+_ABANDONED_S = 24 * 3600
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yield a fresh path to build a file or folder at; it becomes `path` if the block succeeds."""
-    draft = path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
+    draft = path.with_name(f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.part{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned_drafts(path.parent)
         yield draft
         draft.replace(path)
     except OSError as error:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
+        _remove(draft)
+
+
+@lru_cache(256)  # Listing a folder for each file that is written there would take quadratic time.
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """Delete what killed runs left: at once if their process is known to be gone."""
+    for path in folder.glob(".*.part*"):
+        with suppress(OSError):
+            if name := _DRAFT.fullmatch(path.name):
+                old = time.time() - path.stat().st_mtime > _ABANDONED_S
+                if old or (name[1] == _HOST and _has_ended(int(name[2]))):
+                    _remove(path)
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # On Windows, any signal ends the process.
+            os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft)
+    elif draft.exists():
+        draft.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -60,17 +93,17 @@ def read_bytes(path: Path, limit_mb: int = DATA_MB) -> bytes:
 
 
 def read_text(path: Path, limit_mb: int = DATA_MB) -> str:
-    """UTF-8, with or without a byte order mark, and with any line ending."""
+    """Text in any common encoding, and with any line ending."""
+    import chardet
+
+    data = read_bytes(path, limit_mb)
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB
+    )
     try:
-        text = read_bytes(path, limit_mb).decode("utf-8-sig")
+        text = data.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        how = ' (in a spreadsheet, as "CSV UTF-8")' * (
-            path.suffix.lower() in (".csv", ".tsv", ".txt")
-        )
-        raise InputError(
-            f"{path} is not UTF-8 text, at line {line}; save it again as UTF-8{how}"
-        ) from error
+        raise InputError(f"{path} is not text, or is damaged; save it again as UTF-8") from error
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -82,8 +115,7 @@ def read_lines(path: Path, limit_mb: int = TYPED_MB, *, compose: bool = True) ->
     if found := NOT_TEXT.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise InputError(
-            f"{path}, line {line}: it holds the control character {found[0]!r}; "
-            "remove it, and save the file as UTF-8"
+            f"{path}, line {line}: it holds the control character {found[0]!r}; remove it"
         )
     lines = text.removesuffix("\n").split("\n")
     return list(map(composed, lines)) if compose else lines

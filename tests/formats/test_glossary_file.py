@@ -88,3 +88,9 @@ def test_chinese_terms_take_the_script_asked_for(read):
 def test_a_faulty_sheet_is_refused_with_its_cause(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_header_and_a_title_do_not_count_toward_the_limit(tmp_path):
+    rows = "".join(f"term {n},terme {n}\n" for n in range(20_000))
+    (tmp_path / "a.csv").write_text(f"Our terms\n\nen,fr\n{rows}")
+    assert len(read_glossary(tmp_path / "a.csv").terms) == 20_000

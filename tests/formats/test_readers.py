@@ -4,12 +4,16 @@ import csv
 import io
 import random
 import re
+import subprocess
+import sys
 import unicodedata
 
 import pytest
 from readers import SAMPLES, exercise, read
 
 from vivavoce.errors import InputError
+from vivavoce.files import read_text, write_text
+from vivavoce.formats.table import read_cells, write_workbook
 
 ALL = sorted(SAMPLES.iterdir())
 TABLES = [sample for sample in ALL if sample.suffix in (".csv", ".tsv")]
@@ -60,10 +64,45 @@ def test_any_spreadsheet_may_have_saved_it(tmp_path, sample):
 
 
 @each(TYPED)
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named_as_the_cause(tmp_path, sample, encoding):
-    with pytest.raises(InputError, match=rf"{sample.name} is not UTF-8 text, at line 1"):
-        read(saved(tmp_path, sample, "été\n", encoding))
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32"])
+def test_it_may_be_saved_as_any_unicode(tmp_path, sample, encoding):
+    assert read(saved(tmp_path, sample, sample.read_text("utf-8"), encoding)) == read(sample)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Où est l’hôtel ? Il est déjà très tard, et ça coûte 30 €.", "cp1252"),
+        ("Příliš žluťoučký kůň běžel přes řeku a už se nevrátil.", "cp1250"),
+        ("Сегодня хорошая погода, и мы пойдём гулять.", "cp1251"),
+        ("今天天气很好，我们一起去公园散步吧。", "gb2312"),
+        ("今日は天気がいいので、散歩に行きましょう。", "shift_jis"),
+        ("ŋgá\tᵑɡ á ♪", "utf-8"),
+        ("plain\n" * 50_000 + "été", "utf-8"),
+    ],
+    ids=range(7),
+)
+def test_the_encoding_is_found(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_text(text, encoding)
+    assert read_text(tmp_path / "a.txt") == text
+
+
+@each(TABLES)
+def test_a_table_may_be_a_workbook(tmp_path, sample):
+    rows = [cells for _, cells in read_cells(sample)]
+    write_workbook(path := tmp_path / f"{sample.stem}.xlsx", rows, [20] * len(rows[0]))
+    assert read_cells(path) == list(enumerate(rows, 1))
+
+
+def test_a_killed_run_leaves_its_draft_only_until_the_next_one(tmp_path):
+    killed = (
+        "import os, pathlib, sys\nfrom vivavoce.files import staged\n"
+        "with staged(pathlib.Path(sys.argv[1])) as draft: draft.mkdir(); os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", killed, tmp_path / "a"], check=False)
+    assert len(list(tmp_path.iterdir())) == 1
+    write_text(tmp_path / "b.txt", "")
+    assert [path.name for path in tmp_path.iterdir()] == ["b.txt"]
 
 
 @each(ALL)

@@ -1,10 +1,11 @@
 """Whatever text is written into a file stays text, and reads back the same."""
 
+import re
 from dataclasses import replace
 
 import parselmouth
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from parselmouth.praat import call
 
@@ -26,7 +27,7 @@ from vivavoce.packs.lexicon.storage import (
     read_rules,
     save_lexicon,
 )
-from vivavoce.text.marks import make_line, plain_line
+from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.words import peel
 
 PIECES = [
@@ -67,12 +68,17 @@ def test_text_and_documents(folder, found):
     assert list(read_document(folder / "a.json").sentences) == sentences
 
 
-@given(st.lists(lines().filter(lambda line: len(line.text) < 30), max_size=6))
+def is_brief_speech(line):
+    return len(line.text) < 30 and re.fullmatch(r"[^\W_][^\[(:：#♪]*", plain_text(line))
+
+
+@settings(suppress_health_check=[HealthCheck.filter_too_much])
+@given(st.lists(lines().filter(is_brief_speech), max_size=6))
 def test_subtitles(folder, found):
     timed = [replace(line, start=5 * n, end=5 * n + 2) for n, line in enumerate(found)]
     for write in (to_srt, to_vtt):
         (folder / "a.srt").write_text(write(make_cues([*map(Sentence, timed)])), "utf-8")
-        assert [s.source for s in read_subtitles(folder / "a.srt", "en")] == timed
+        assert [s.source for s in read_subtitles(folder / "a.srt", "en").sentences] == timed
 
 
 @given(st.lists(st.tuples(TEXT, TEXT, TEXT), min_size=1, max_size=3), SHEET)

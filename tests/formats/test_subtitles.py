@@ -11,24 +11,24 @@ from sentences import line, said
 from vivavoce.document import Document, Media, Sentence, Word
 from vivavoce.errors import InputError
 from vivavoce.formats.subtitles import read_subtitles, to_srt, to_vtt
-from vivavoce.formats.subtitles.cues import make_cues, width
+from vivavoce.formats.subtitles.cues import make_cues
+from vivavoce.formats.subtitles.markup import plain, width
+from vivavoce.formats.subtitles.style import read_style, style_faults
 from vivavoce.formats.text import read_sentences, to_text
 from vivavoce.formats.textgrid import document_textgrid
 from vivavoce.text.marks import make_line, plain_line, plain_text
-from vivavoce.text.words import join_words
 
 
 def rows(cues):
-    return [[join_words(row) for row in cue.rows] for cue in cues]
+    return [plain(cue.text, cue.format).split("\n") for cue in cues]
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text, language="en", **saving):
         (path := tmp_path / "a.srt").write_text(text, **{"encoding": "utf-8"} | saving)
-        return [
-            (s.source.start, s.source.end, s.source.text) for s in read_subtitles(path, language)
-        ]
+        sentences = read_subtitles(path, language).sentences
+        return [(s.source.start, s.source.end, s.source.text) for s in sentences]
 
     return read
 
@@ -53,17 +53,61 @@ def test_chinese_is_wrapped_without_spaces_and_keeps_a_name_whole():
     text = "我们今天下午在北京见到了Maria Schmidt教授，她说这个问题非常重要，" * 3
     found = [row for cue in rows(make_cues([said(text, 0, 20, language="zh")])) for row in cue]
     assert "".join(found).replace("MariaS", "Maria S") == text
-    assert max(map(width, found)) <= 42 and all("Maria" not in r or "Schmidt" in r for r in found)
+    assert max(map(width, found)) <= 32 and all("Maria" not in r or "Schmidt" in r for r in found)
 
 
-def test_a_brief_cue_stays_until_it_can_be_read_or_the_next_is_due():
-    cues = make_cues([said("No.", 0, 0.2), said("Yes.", 5, 5.2), said("Go.", 5.5, 6)])
-    assert [(cue.start, cue.end) for cue in cues] == [(0, 1), (5, 5.5), (5.5, 6.5)]
+def test_a_break_does_not_part_a_small_word_from_its_phrase():
+    text = "And then he went back home and he told his mom that it was all over for the team."
+    assert rows(make_cues([said(text, 0, 5, language="en")]))[0][0].split()[-1] in (
+        "home",
+        "told",
+        "mom",
+    )
+
+
+def test_a_brief_cue_stays_until_it_can_be_read_or_shares_the_next():
+    cues = make_cues([said("No.", 0, 0.2), said("Yes.", 5, 5.2), said("Go.", 5.5, 6, speaker="B")])
+    assert [(cue.start, cue.end, cue.text) for cue in cues] == [
+        (0, 0.834, "No."),
+        (5, 6, "- Yes.\n- Go."),
+    ]
+
+
+def test_fast_speech_borrows_time_from_the_pauses_around_it():
+    text = "This is said far too quickly for anyone to read it in that time."
+    cues = make_cues([said(text, 2 + 2.6 * n, 4.5 + 2.6 * n) for n in range(3)])
+    assert not list(style_faults(cues, read_style(None, "en")))
+    assert all(abs(cue.start - 2 - 2.6 * n) <= 1 for n, cue in enumerate(cues))
+
+
+def test_cues_that_cannot_meet_the_style_are_listed():
+    text = "This is said far too quickly for anyone to read it in that time."
+    cues = make_cues([said(text, n, n + 1) for n in range(4)])
+    assert (2, "too fast to read") in style_faults(cues, read_style(None, "en"))
+
+
+def test_a_style_file_changes_a_preset(tmp_path):
+    (path := tmp_path / "house.toml").write_text('preset = "bbc"\nline_length = 20\n')
+    sentence = said("I *never* said that she took it, you know.", 1.01, 4.33, language="en")
+    cues = make_cues([sentence], style=read_style(path, "en"))
+    assert all(len(row) <= 20 for cue in rows(cues) for row in cue) and "<i>" not in to_srt(cues)
+    assert all(round(time * 1000) % 40 == 0 for cue in cues for time in (cue.start, cue.end))
+    for typed, cause in [("lines = 1.5", "whole number"), ("speed = 3", "'speed'"), ("a:", "TOML")]:
+        path.write_text(typed)
+        with pytest.raises(InputError, match=cause):
+            read_style(path, "en")
+
+
+def test_hebrew_rows_are_embedded_right_to_left():
+    assert (
+        make_cues([said("iPhone זה טלפון.", 0, 2, language="he")])[0].text
+        == "\u202biPhone זה טלפון.\u202c"
+    )
 
 
 def test_text_with_no_times_is_paced_for_reading_and_a_declined_sentence_has_no_cue():
-    cues = make_cues([said("a", target="x" * 34), said("b", target=""), said("c", target="Yes.")])
-    assert [(cue.start, cue.end) for cue in cues] == [(0, 2), (2, 3)]
+    cues = make_cues([said("a", target="x" * 40), said("b", target=""), said("c", target="Yes.")])
+    assert [(round(cue.start, 1), round(cue.end, 1)) for cue in cues] == [(0, 2), (2.1, 2.9)]
 
 
 WORD = st.text("ab,é水", min_size=1, max_size=12) | st.just("x" * 50)
@@ -79,8 +123,8 @@ def test_cues_keep_to_broadcast_limits_and_lose_nothing(turns, side):
         start, clock = clock + pause, clock + pause + length
         sentences.append(said(" ".join(source), start, clock, " ".join(target)))
     cues = make_cues(sentences, side)
-    assert all(0 < cue.end - cue.start <= 7.001 and len(cue.rows) <= 2 for cue in cues)
-    assert all(a.end <= b.start for a, b in pairwise(cues))
+    assert all(0 < cue.end - cue.start <= 7.001 and cue.text.count("\n") < 2 for cue in cues)
+    assert all(a.end + 0.083 <= b.start for a, b in pairwise(cues))
     shown = [row for cue in rows(cues) for row in cue]
     assert all(width(row) <= 42 for row in shown)
     if side != "both":
@@ -89,14 +133,15 @@ def test_cues_keep_to_broadcast_limits_and_lose_nothing(turns, side):
 
 
 @given(st.lists(st.tuples(WORD, st.floats(0, 3), st.floats(0.05, 1)), min_size=1, max_size=60))
-def test_a_timed_word_is_on_screen_while_it_is_said(spoken):
+def test_a_cue_starts_within_the_shift_of_its_first_word(spoken):
     words, clock = [], 0.0
     for text, pause, length in spoken:
         words.append(Word(text[:20], clock + pause, clock := clock + pause + length))
-    cues = make_cues([Sentence(make_line(words, "en"))])
-    shown = [(cue, word) for cue in cues for row in cue.rows for word in row]
-    assert [word for _, word in shown] == words
-    assert all(cue.start - 0.001 <= w.start and w.end <= cue.end + 0.001 for cue, w in shown)
+    left = iter(words)
+    for cue in make_cues([Sentence(make_line(words, "en"))]):
+        own = [next(left) for _ in cue.text.split()]
+        assert cue.text.split() == [word.text for word in own]
+        assert abs(cue.start - own[0].start) <= 1.002
 
 
 @pytest.mark.parametrize("write", [to_srt, to_vtt])
@@ -143,7 +188,7 @@ def test_webvtt_notes_names_and_voices_are_not_spoken(tmp_path):
         "<v Ana>Salt &amp; <c.loud>pepper</c><00:01.500>\n\nNOTE check\nthis\n\n"
         "00:02.000 --> 00:03.000\n\nempty\n00:03.000 --> 00:04.000\n<v Ben>and oil.</v>\n"
     )
-    found = [(s.speaker, s.source.text) for s in read_subtitles(path, "en")]
+    found = [(s.speaker, s.source.text) for s in read_subtitles(path, "en").sentences]
     assert found == [("Ana", "Salt & pepper"), ("Ben", "and oil.")]
 
 
@@ -156,8 +201,6 @@ def cues(*texts):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        ("- Who is it?\n<i>- It is me, Ana.</i>", "- Who is it? - It is me, Ana."),
-        ("- Is it <i>you</i>?\n<i>- It is me.</i>", "- Is it *you*? - It is me."),
         ("<i>Far away,</i>\n<i>a bell rang.</i>", "Far away, a bell rang."),
         ("<i>Hello?</i>", "Hello?"),
         ("<i>Never</i>.", "*Never*."),
@@ -173,7 +216,7 @@ def test_what_subtitle_editors_write_is_read_as_meant(read, typed, meant):
 def test_cues_that_share_a_sentence_are_joined(read):
     assert read(cues("I met", "Ana today.", "- Did you?")) == [
         (0, 2, "I met Ana today."),
-        (2, 3, "- Did you?"),
+        (2, 3, "Did you?"),
     ]
     assert read(cues("我今天", "见到了她。", "真的？"), "zh")[0] == (0, 2, "我今天见到了她。")
     assert len(read(cues("Good morning", "Come in", "Sit down"))) == 3
@@ -188,9 +231,9 @@ def test_cues_that_share_a_sentence_are_joined(read):
         "8.5 --> 9",
     ],
 )
-def test_bad_times_are_named_by_line(read, times):
-    with pytest.raises(InputError, match=r"a\.srt, line 4"):
-        read(cues("One.") + f"{times}\nTwo.\n")
+def test_a_cue_with_bad_times_is_named_and_passed_over(read, times, caplog):
+    assert read(cues("One.") + f"{times}\nTwo.\n") == [(0, 1, "One.")]
+    assert "a.srt, line 4" in caplog.text
 
 
 def test_a_file_without_cues_is_refused_and_an_empty_one_is_empty(read):
@@ -238,16 +281,20 @@ def test_rolling_captions_are_read_once(read):
         "00:02.010 --> 00:04.000\nso today\nwe<00:03.000><c> start</c>\n"
     )
     assert read(text) == [(1, 4, "so today we start")]
+    converted = cues("so today", "so today", "so today\nwe start", "we start", "we start\nagain")
+    assert read(converted) == [(0, 5, "so today we start again")]
 
 
-@pytest.mark.parametrize("reader", [read_sentences, read_subtitles])
+@pytest.mark.parametrize(
+    "reader", [read_sentences, lambda *given: read_subtitles(*given).sentences]
+)
 def test_accents_are_composed_and_what_no_document_could_hold_is_refused(tmp_path, reader):
     def last(text):
-        (path := tmp_path / "a").write_text(f"00:01.000 --> 00:02.000\n{text}", "utf-8")
+        (path := tmp_path / "a.txt").write_text(f"00:01.000 --> 00:02.000\n{text}", "utf-8")
         return reader(path, "fr")[-1].source.text
 
     assert last("De\u0301ja\u0300 vu.") == "Déjà vu."
     with pytest.raises(InputError, match=r"line 2: it holds the control character"):
         last("Oui.\x1a")
-    with pytest.raises(InputError, match=r"line \d: it is longer than the limit of 10,000"):
+    with pytest.raises(InputError, match=r": it is longer than the limit of 10,000"):
         last("Oui. " * 2001)

@@ -40,7 +40,6 @@ def read_sheet(path: Path, roles: Mapping[str, str]) -> list[SheetRow]:
     Without a header, the first two columns are `SOURCE` and `TARGET`.
     """
     rows = read_cells(path, lambda cell: _known([_column(cell, roles)]) > 0)
-    check_length(path, rows)
     columns: list[Column | None] = [Column(SOURCE), Column(TARGET)]
     single = all(len(cells) == 1 for _, cells in rows)
     for index, (line, cells) in enumerate(rows[:TITLE_ROWS]):
@@ -50,6 +49,7 @@ def read_sheet(path: Path, roles: Mapping[str, str]) -> list[SheetRow]:
                 raise InputError(f"{path}, line {line}: {twice[0]!r} and {twice[1]!r} are the same")
             columns, rows = named, [row for row in rows[index + 1 :] if row[1] != cells]
             break
+    check_length(path, rows)
     return list(_filled(path, columns, rows))
 
 

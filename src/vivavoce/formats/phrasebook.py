@@ -8,6 +8,7 @@ from pathlib import Path
 from vivavoce.errors import InputError
 from vivavoce.files import read_lines
 from vivavoce.formats.bilingual import SOURCE, TARGET, check_length, read_sheet, side
+from vivavoce.formats.table import TABLES, WORKBOOKS
 from vivavoce.formats.text import at_line, check_sentence
 from vivavoce.text.identify import is_foreign, likeness
 from vivavoce.text.marks import strip_marks
@@ -49,11 +50,11 @@ class Phrasebook:
 
 
 def read_phrasebook(path: Path) -> Phrasebook:
-    lines = {
-        number: line.strip() for number, line in enumerate(read_lines(path), 1) if line.strip()
-    }
+    workbook = path.suffix.lower() in WORKBOOKS
+    typed = [] if workbook else read_lines(path)
+    lines = {number: line.strip() for number, line in enumerate(typed, 1) if line.strip()}
     tabbed = sum("\t" in line for line in lines.values()) > len(lines) / 2
-    if tabbed or path.suffix.lower() in (".csv", ".tsv"):
+    if tabbed or path.suffix.lower() in TABLES:
         rows = {row.line: texts for row in read_sheet(path, {}) if (texts := row.texts())}
         _check_pairs(path, rows)
     else:

@@ -1,16 +1,19 @@
-"""CSV and TSV as spreadsheets save them, and as spreadsheets can safely open them."""
+"""CSV, TSV and workbooks as spreadsheets save them, and as spreadsheets can safely open them."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from pathlib import Path
 
 from vivavoce.errors import InputError, excerpt
-from vivavoce.files import TYPED_MB, read_lines, write_text
+from vivavoce.files import NOT_TEXT, TYPED_MB, composed, read_bytes, read_lines, staged, write_text
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLES = (".csv", ".tsv", *WORKBOOKS)
 
 TITLE_ROWS = 20
 """The header is among this many rows at the top."""
@@ -39,6 +42,35 @@ def read_cells(
     path: Path, is_heading: Callable[[str], bool] = lambda _: False, limit_mb: int = TYPED_MB
 ) -> list[Cells]:
     """Each row that holds anything. `is_heading` knows the name of a column when it sees one."""
+    workbook = path.suffix.lower() in WORKBOOKS
+    rows = []
+    for line, row in _workbook(path, limit_mb) if workbook else _csv(path, is_heading, limit_mb):
+        while row and not row[-1].strip():
+            row.pop()
+        if len(row) > _MOST_COLUMNS:
+            raise InputError(f"{path}, line {line}: over the limit of {_MOST_COLUMNS} columns")
+        if row:
+            rows.append((line, [_unguarded(cell.strip()) for cell in row]))
+    return rows
+
+
+def _workbook(path: Path, limit_mb: int) -> Iterator[Cells]:
+    """The rows of its first visible sheet that holds anything."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, limit_mb)))
+        shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        sheet = next((sheet for sheet in sheets if sheet.start), None)
+    except CalamineError as error:
+        raise InputError(f"cannot read the workbook {path}: {error}") from error
+    for line, row in enumerate(sheet.iter_rows() if sheet else (), 1):
+        texts = (str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row)
+        yield line, [composed(NOT_TEXT.sub(" ", text)) for text in texts]
+
+
+def _csv(path: Path, is_heading: Callable[[str], bool], limit_mb: int) -> Iterator[Cells]:
     text = "\n".join(read_lines(path, limit_mb)) + "\n"
     if declared := re.match(rf'"?sep=([{_DELIMITERS}])"?\n', text):
         text, delimiter = "\n" + text[declared.end() :], declared[1]
@@ -54,22 +86,16 @@ def read_cells(
         skipinitialspace=True,
         strict=True,
     )
-    rows, line = [], 1
+    line = 1
     try:
         for row in reader:
-            while row and not row[-1].strip():
-                row.pop()
-            if len(row) > _MOST_COLUMNS:
-                raise InputError(f"{path}, line {line}: over the limit of {_MOST_COLUMNS} columns")
-            if row:
-                rows.append((line, [_unguarded(cell.strip()) for cell in row]))
+            yield line, row
             line = reader.line_num + 1
     except csv.Error as error:
         cause = "check its quotation marks"
         if "field limit" in str(error):
             cause = f"a cell is over the limit of {csv.field_size_limit():,} characters; {cause}"
         raise InputError(f"{path}, line {line}: {cause}") from error
-    return rows
 
 
 def read_table(
@@ -115,6 +141,26 @@ def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
     writer.writerows([_guarded(cell) for cell in row] for row in rows)
     # Without a byte order mark, Excel reads it in the system's legacy encoding.
     write_text(path, "\ufeff" + text.getvalue())
+
+
+def write_workbook(path: Path, rows: Iterable[Sequence[str]], widths: Sequence[int]) -> None:
+    """Write rows as XLSX, the header first. Cells are typed as text, and stay so when edited."""
+    from xlsxwriter import Workbook
+
+    data = io.BytesIO()
+    with Workbook(data, {"in_memory": True}) as book:
+        sheet, style = book.add_worksheet(), {"num_format": "@", "valign": "top", "text_wrap": True}
+        body, heading = book.add_format(style), book.add_format(style | {"bold": True})
+        for column, width in enumerate(widths):
+            sheet.set_column(column, column, width, body)
+        number = 0
+        for number, row in enumerate(rows):
+            for column, text in enumerate(row):
+                sheet.write_string(number, column, text, body if number else heading)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, number, len(widths) - 1)
+    with staged(path) as draft:
+        draft.write_bytes(data.getvalue())
 
 
 def _name(cell: str) -> str:

@@ -42,7 +42,7 @@ def read_sentences(path: Path, language: str) -> list[Sentence]:
 
 
 def check_sentence(text: str) -> str:
-    if len(text) > LONGEST:
+    if len(text.strip()) > LONGEST:
         raise InputError(
             f"it is longer than the limit of {LONGEST:,} characters; give each sentence by itself"
         )

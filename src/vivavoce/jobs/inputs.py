@@ -4,36 +4,35 @@ import logging
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from vivavoce.audio.decode import probe
-from vivavoce.document import Document, Line, Media, Sentence
+from vivavoce.document import Cue, Document, Line, Sentence
 from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.document import read_document
-from vivavoce.formats.subtitles import read_subtitles
+from vivavoce.formats.subtitles import SUFFIXES, read_subtitles
 from vivavoce.formats.text import read_sentences
 from vivavoce.jobs.receipt import read_receipt
 from vivavoce.options import Options
 from vivavoce.text.edits import revised
 from vivavoce.text.languages import base, languages, normalize
 
-_READERS = {".srt": read_subtitles, ".vtt": read_subtitles, ".txt": read_sentences}
 _RECORDING = re.compile(
     r"\.(3g[p2]|aac|ac3|aif[cf]?|amr|ape|asf|au|avi|caf|divx|dts|dv|eac3|f4v|flac|flv|gsm|m2?ts"
     r"|m4[abv]|mk[av]|mov|mp[234]|mpe?g|mpga|mxf|og[agv]|opus|rm(vb)?|sph|spx|ts|vob|w64|wav"
     r"|web[am]|wm[av]|wtv|wv)",
     re.IGNORECASE,
 )
-_BYTES_A_SECOND = {".txt": 15, ".srt": 30, ".vtt": 30, ".json": 700}
+_BYTES_A_SECOND = {".txt": 15, ".json": 700, **dict.fromkeys(SUFFIXES, 30)}
 _SOUND_BYTES_A_SECOND = 4000  # as browsers record, who state no length
 
 logger = logging.getLogger(__name__)
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() in (*_READERS, ".json")
+    return path.suffix.lower() in (*SUFFIXES, ".txt", ".json")
 
 
 def recordings_in(folder: Path) -> Iterator[Path]:
@@ -70,13 +69,17 @@ def read_input(path: Path, options: Options) -> Document:
             speakers = {name: replace(one, voice=None) for name, one in document.speakers.items()}
             document = replace(document, speakers=speakers)  # its voices speak another language
     else:
-        sentences = _READERS[path.suffix.lower()](path, _language(path, options))
-        if not sentences:
+        document = _read_text(path, _language(path, options))
+        if not (sentences := list(document.sentences)):
             raise InputError(f"{path} is empty: it holds no sentences")
-        ends = [sentence.source.end for sentence in sentences if sentence.source.end is not None]
-        document = Document(Media(duration=max(ends, default=None)))
-    chosen = (s for s in sentences if s.source.words and _within(s.source, options))
-    return replace(document, sentences=tuple(chosen))
+    chosen = tuple(s for s in sentences if s.source.words and _within(s.source, options))
+    if (layout := document.layout) and (options.start or options.end):
+        ids = {sentence.id for sentence in chosen}
+        cues = (cue for cue in layout.cues if any(span.sentence in ids for span in cue.spans))
+        document = replace(
+            document, layout=replace(layout, cues=tuple(_only(c, ids) for c in cues))
+        )
+    return replace(document, sentences=chosen)
 
 
 def recording_of(document: Document, folder: Path) -> Path | None:
@@ -86,15 +89,24 @@ def recording_of(document: Document, folder: Path) -> Path | None:
     return next((place for place in places if not is_text(place)), None)
 
 
+def _read_text(path: Path, language: str) -> Document:
+    if path.suffix.lower() in SUFFIXES:
+        return read_subtitles(path, language)
+    return Document(sentences=tuple(read_sentences(path, language)))
+
+
+def _only(cue: Cue, ids: Collection[int]) -> Cue:
+    """Without the words of sentences that lie outside an excerpt."""
+    spans = (s if not s.sentence or s.sentence in ids else replace(s, text="…") for s in cue.spans)
+    return replace(cue, spans=tuple(spans))
+
+
 def _is_output(path: Path) -> bool:
     return read_receipt(path.with_suffix("")).lists(path)
 
 
 def _to_translate(sentence: Sentence) -> Sentence:
-    source = revised(sentence.source)
-    return Sentence(
-        source, id=sentence.id, speaker=sentence.speaker, confidence=sentence.confidence
-    )
+    return replace(sentence, source=revised(sentence.source), target=None, links=(), flags=())
 
 
 def _within(line: Line, options: Options) -> bool:

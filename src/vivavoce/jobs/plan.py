@@ -10,6 +10,7 @@ from pathlib import Path
 from vivavoce.audio.encode import KINDS
 from vivavoce.audio.video import CONTAINERS, FALLBACKS
 from vivavoce.errors import OptionError, OutputError
+from vivavoce.formats.subtitles.style import read_style
 from vivavoce.jobs.inputs import recordings_in
 from vivavoce.jobs.receipt import named, read_receipt, recipe
 from vivavoce.options import Options
@@ -18,7 +19,8 @@ VIDEO = "video"
 """The input's own container if it has a picture, and otherwise nothing."""
 
 SOUNDING = (*KINDS, VIDEO, *CONTAINERS)
-FORMATS = ("srt", "vtt", "txt", "json", "html", "TextGrid", *SOUNDING)
+SUBTITLED = ("srt", "vtt", "ass", "ttml")
+FORMATS = (*SUBTITLED, "txt", "json", "html", "TextGrid", *SOUNDING)
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +76,7 @@ def plan_jobs(
             f"the output is a folder, but {folder} looks like a file; "
             "files are named after their input, and --formats chooses them"
         )
+    read_style(options.style, "und")  # A bad one is refused before any work.
     chosen, digest = chosen_formats(formats, options), recipe(options)
     real = cache(os.path.realpath)
 

@@ -1,53 +1,63 @@
-"""SubRip and WebVTT files. Stress is shown as italics, and all other text stays text."""
+"""A document's subtitles, in any format."""
 
-import html
-import re
-from collections.abc import Callable, Sequence
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-from vivavoce.formats.subtitles.cues import Cue
-from vivavoce.text.marks import runs
+from vivavoce.document import Cue, Document
+from vivavoce.formats.subtitles.cues import make_cues, shown_language
+from vivavoce.formats.subtitles.layout import laid_out
+from vivavoce.formats.subtitles.style import Style, read_style, style_faults
+from vivavoce.formats.subtitles.subrip import to_srt, to_vtt
+from vivavoce.options import Options
 
-JOINER = "\u2060"
-"""Invisible. Where there is no escape, it breaks up text that would be taken for markup."""
-
-_MARKUP = (
-    r"[{\\]"  # {\an8} and \N, which some players obey in any kind of file
-    r"|(?<! )\*|\*(?! )"  # a mark of stress
-    r"|\d(?=:\w+:\w+[,.]\d)"  # a cue's time
-)
-_SUBRIP_MARKUP = (
-    r"<(?=[/\w.:]| +[/a-zA-Z].*>)"  # a tag
-    r"|&(?=#?\w+;)"  # an entity
-    r"|[-–—](?=>)"  # the arrow between a cue's times
-)
+logger = logging.getLogger(__name__)
 
 
-def to_srt(cues: Sequence[Cue]) -> str:
-    def escape(text: str) -> str:
-        return _broken_up(text, f"{_MARKUP}|{_SUBRIP_MARKUP}")
+@dataclass(frozen=True, slots=True)
+class SubtitleTrack:
+    cues: Sequence[Cue]
+    language: str
+    style: Style
+    header: str = ""
+    format: str = ""  # of the header
 
-    return "".join(f"{number}\n{_block(cue, ',', escape)}" for number, cue in enumerate(cues, 1))
+    @classmethod
+    def of(cls, document: Document, options: Options, *, dubbed: bool = False) -> Self:
+        """In the document's own cues where it has any. A dub of an excerpt starts at zero."""
+        sentences, layout, side = document.sentences, document.layout, options.subtitles
+        language = shown_language(sentences, side)
+        style, origin = read_style(options.style, language), (options.start or 0.0) * dubbed
+        if not (layout and layout.cues) or (dubbed and options.timing != "synced"):
+            return cls(make_cues(sentences, side, origin, style), language, style)
+        placed = {span.sentence for cue in layout.cues for span in cue.spans}
+        cues = [
+            replace(cue, start=max(0.0, cue.start - origin), end=cue.end - origin)
+            for cue in laid_out(layout, sentences, side, style)
+            if cue.end >= origin
+        ]
+        cues += make_cues([s for s in sentences if s.id not in placed], side, origin, style)
+        cues.sort(key=lambda cue: cue.start)
+        return cls(cues, language, style, layout.header, layout.cues[0].format)
 
+    def text(self, format: str) -> str:
+        header = self.header if format == self.format else ""
+        if format == "ass":
+            from vivavoce.formats.subtitles.substation import to_ass
 
-def to_vtt(cues: Sequence[Cue]) -> str:
-    def escape(text: str) -> str:
-        return _broken_up(html.escape(text, quote=False), _MARKUP)
+            return to_ass(self.cues, header)
+        if format == "ttml":
+            from vivavoce.formats.subtitles.ttml import to_ttml
 
-    return "WEBVTT\n\n" + "".join(_block(cue, ".", escape) for cue in cues)
+            return to_ttml(self.cues, self.language, header)
+        return to_vtt(self.cues, header) if format == "vtt" else to_srt(self.cues)
 
-
-def _broken_up(text: str, markup: str) -> str:
-    return re.sub(markup, rf"\g<0>{JOINER}", text)
-
-
-def _block(cue: Cue, point: str, escape: Callable[[str], str]) -> str:
-    rows = [f"{_clock(cue.start, point)} --> {_clock(cue.end, point)}"]
-    for words in cue.rows:
-        parts = ((escape(re.sub(r"[\r\n]", " ", text)), stressed) for text, stressed in runs(words))
-        rows.append("".join(f"<i>{text}</i>" if stressed else text for text, stressed in parts))
-    return "\n".join(rows) + "\n\n"
-
-
-def _clock(seconds: float, point: str) -> str:
-    whole, ms = divmod(round(seconds * 1000), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{ms:03}"
+    def report(self, name: str) -> None:
+        """List the cues that do not meet the style, by their numbers in the file."""
+        numbers = defaultdict(list)
+        for number, fault in style_faults(self.cues, self.style):
+            numbers[fault].append(str(number))
+        for fault, listed in numbers.items():
+            logger.warning("%s: subtitles %s: %s", name, fault, ", ".join(listed))
