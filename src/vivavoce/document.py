@@ -28,6 +28,8 @@ class Flag(StrEnum):
     OUT_OF_DOMAIN = "out_of_domain"
     GLOSS = "gloss"
     OVERRUN = "overrun"
+    SCRIPT = "script"
+    UNPLACED = "unplaced"
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,7 @@ class Sentence:
     speaker: str = "A"
     confidence: float = 1.0
     flags: tuple[Flag, ...] = ()
+    silent: bool = False  # shown in subtitles and not dubbed: a sound, a song or a sign
 
     def flagged(self, *flags: Flag) -> Self:
         return replace(self, flags=tuple(dict.fromkeys((*self.flags, *flags))))
@@ -134,8 +137,43 @@ class Media:
 
 
 @dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of a cue, in its format's markup: a sentence's words, or what lies between."""
+
+    text: str
+    sentence: int = 0  # the id, or 0
+    italic: bool = False  # as a whole, which means a voice off screen and not stress
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """One subtitle. Line feeds separate its rows."""
+
+    start: float
+    end: float
+    spans: tuple[Span, ...]
+    format: str = "vtt"  # of its markup and settings: srt, vtt, ass or ttml
+    settings: str = ""  # its style and place, as that format gives them
+    position: int = 2  # as on a numeric keypad: 2 is the bottom centre, 8 the top
+    italic: bool = False  # by its style
+
+    @property
+    def text(self) -> str:
+        return "".join(span.text for span in self.spans)
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The cues of a person's subtitles, timed in the input. Sentences are shown in them."""
+
+    cues: tuple[Cue, ...]
+    header: str = ""  # the file's styles, in the format of its cues
+
+
+@dataclass(frozen=True, slots=True)
 class Document:
     media: Media = Media()
     models: Mapping[str, str] = field(default_factory=dict)  # by stage, what ran
     speakers: Mapping[str, Speaker] = field(default_factory=dict)
     sentences: tuple[Sentence, ...] = ()
+    layout: Layout | None = None

@@ -15,6 +15,7 @@ Denoise = Literal["auto", "on", "off"]
 Background = Literal["between", "duck", "none"]
 Subtitles = Literal["target", "source", "both"]
 
+STYLES = ("default", "netflix", "bbc")
 _QUALITY = os.environ.get("VIVAVOCE_QUALITY") or "balanced"
 
 
@@ -34,6 +35,7 @@ class Options:
     )
     denoise: Denoise = _option("auto", "Compensate for noise when it is heard, always, or never.")
     subtitles: Subtitles = _option("target", "Which side the subtitles and text files show.")
+    style: str | Path | None = _option(None, f"Subtitle rules: {', '.join(STYLES)} or a TOML file.")
     speakers: int | None = _option(None, "How many people speak, if known.")
     track: int | None = _option(
         None, "The sound track, from 1; if absent, one tagged with the language, or the default."
@@ -59,7 +61,8 @@ class Options:
             if get_origin(option.type) is Literal and value not in get_args(option.type):
                 choices = ", ".join(get_args(option.type))
                 raise OptionError(f"{option.name} must be one of {choices}, not {value!r}")
-            if Path in get_args(option.type) and value is not None:
+            preset = option.name == "style" and value in STYLES
+            if Path in get_args(option.type) and value is not None and not preset:
                 object.__setattr__(self, option.name, Path(value))
         if self.speakers is not None and self.speakers < 1:
             raise OptionError("speakers must be 1 or more")

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import MISSING, fields
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +21,7 @@ _PLACEHOLDERS = {
     **dict.fromkeys(("recognizer", "translator", "voice"), "NAME"),
     **dict.fromkeys(("glossary", "phrasebook"), "FILE"),
     **dict.fromkeys(("speakers", "track"), "N"),
+    "style": "NAME|FILE",
     "pack": "DIR",
 }
 
@@ -49,6 +51,7 @@ def with_options(
             needed = option.name in require or option.default is MISSING
             default = inspect.Parameter.empty if needed else option.default
             kind = list[str] | None if placeholder == "LANG" else option.type  # may be repeated
+            kind = str | None if kind == str | Path | None else kind
             annotation = Annotated[kind, flag]  # type: ignore[valid-type]
             flags.append(
                 inspect.Parameter(option.name, keyword, default=default, annotation=annotation)

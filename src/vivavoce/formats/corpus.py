@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from vivavoce.errors import InputError, OptionError, VivavoceError, excerpt
 from vivavoce.files import DATA_MB, NOT_TEXT, composed, parse_json, read_lines, write_text
-from vivavoce.formats.table import SURPLUS, damage, read_table
+from vivavoce.formats.table import SURPLUS, TABLES, damage, read_table
 from vivavoce.text.languages import normalize
 
 MANIFESTS = ("manifest.jsonl", "manifest.csv", "manifest.tsv")
@@ -138,7 +138,7 @@ def write_corpus(path: Path, rows: Iterable[Row], *, home: Path | None = None) -
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:
     """Each row's line, and its values or what is wrong with it."""
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if path.suffix.lower() in TABLES:
         for record in read_table(path, list(_READERS), DATA_MB):
             texts = (v for k, v in record.cells.items() if k == "text" or _translated_into(k))
             cause = SURPLUS if record.surplus else next(filter(None, map(damage, texts)), None)

@@ -59,7 +59,7 @@ def to_data(value: Any) -> Any:
         return [to_data(item) for item in value]
     if isinstance(value, Document):
         parts = {part.name: to_data(getattr(value, part.name)) for part in fields(value)}
-        return {"format": FORMAT} | parts
+        return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
     if is_dataclass(value):
         return _fields(value)
     if isinstance(value, Mapping):

@@ -107,7 +107,8 @@ def run_job(
         def finished() -> Document:
             media = run.document.media if given is None else given.media
             media = replace(media, path=str(recording or job.input))
-            return locations.publish(replace(run.document, media=media))
+            layout = run.document.layout or (given.layout if given else None)
+            return locations.publish(replace(run.document, media=media, layout=layout))
 
         with closing(run):
             document = outputs.draft(work.drafts, run, finished)

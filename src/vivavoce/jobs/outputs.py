@@ -15,10 +15,10 @@ from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import RECEIPT, to_data, to_json
-from vivavoce.formats.subtitles import make_cues, to_srt, to_vtt
+from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.formats.text import to_text
 from vivavoce.formats.textgrid import document_textgrid
-from vivavoce.jobs.plan import VIDEO, Job, is_spoken
+from vivavoce.jobs.plan import SUBTITLED, VIDEO, Job, is_spoken
 from vivavoce.jobs.receipt import Receipt, digest, hidden, named, read_receipt, short_digest, takes
 from vivavoce.options import Options
 from vivavoce.protocols import RATE, Floats, Speech
@@ -102,6 +102,9 @@ class Outputs:
         for suffix in self.suffixes:
             if suffix not in ("wav", "json"):  # the document waits for its receipt
                 self.write(named(folder / "draft", suffix), document, _dub(track, rate), rate)
+        if shown := [suffix for suffix in self.suffixes if suffix in SUBTITLED]:
+            subtitles = SubtitleTrack.of(document, self.options, dubbed=self.spoken)
+            subtitles.report(named(self.stem, shown[0]).name)
         return document
 
     def commit(self, folder: Path, document: Document, receipt: Receipt) -> None:
@@ -180,9 +183,7 @@ class Outputs:
             return document_textgrid(document)
         if suffix == "txt":
             return to_text(document.sentences, self.options.subtitles)
-        origin = (self.options.start or 0.0) if self.spoken else 0.0
-        cues = make_cues(document.sentences, self.options.subtitles, origin)
-        return to_srt(cues) if suffix == "srt" else to_vtt(cues)
+        return SubtitleTrack.of(document, self.options, dubbed=self.spoken).text(suffix)
 
 
 def _dub(track: Path, rate: int) -> Iterator[Floats]:

@@ -32,7 +32,7 @@ from vivavoce.jobs.receipt import (
 from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
 from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
-from vivavoce.options import Options
+from vivavoce.options import STYLES, Options
 from vivavoce.pipeline import Pipeline
 from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
@@ -126,8 +126,8 @@ def save_edits(path: str | Path, document: Document) -> None:
 def _options(path: Path, document: Document, made: Receipt) -> Options:
     """The options that made a document, as far as they are known and still apply."""
     values = dict(made.options)
-    for name in ("glossary", "phrasebook"):
-        if name in values and not Path(str(values[name])).exists():
+    for name in ("glossary", "phrasebook", "style"):
+        if values.get(name) not in (None, *STYLES) and not Path(str(values[name])).exists():
             logger.warning("the %s %s is gone, so it is not applied", name, values.pop(name))
     targets = (sentence.target.language for sentence in document.sentences if sentence.target)
     values.setdefault("to", next(targets, None))

@@ -157,6 +157,7 @@ class Pipeline:
         `media` is the document's recording, if that is at hand.
         """
         context = RunContext(self._backends, SessionState(document.speakers), media, cache, cancel)
+        context.layout = document.layout
         prosody, mapper = self.options.prosody, self._backends.mapper()
         planned = (
             [s if s.target and s.target.start is not None else restyle(s, prosody, mapper)]

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from vivavoce.document import Media, Sentence, Speaker
+from vivavoce.document import Layout, Media, Sentence, Speaker
 from vivavoce.errors import CancelledError
 from vivavoce.listen.diarization import Diarizer
 from vivavoce.options import Options
@@ -36,6 +36,7 @@ class RunContext:
     cache: Cache | None = None
     cancel: threading.Event | None = None
     models: Mapping[str, str] = field(default_factory=dict)  # their names, by stage
+    layout: Layout | None = None  # the cues of subtitles that a person gave
     closed: bool = False  # nobody reads the results any more
     rejected: int = 0  # stretches of speech that were heard, and not understood
     synthesized: set[int] = field(default_factory=set)  # ids of sentences that were not cached

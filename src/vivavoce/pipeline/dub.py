@@ -15,6 +15,7 @@ from vivavoce.formats.document import to_data
 from vivavoce.models.runtime import usable_cores
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline.context import RunContext
+from vivavoce.pipeline.silent import around_silent
 from vivavoce.pipeline.translate import Candidates
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.same_language import copied, is_copy
@@ -37,7 +38,8 @@ def dub(sentences: Iterable[Candidates], context: RunContext) -> Iterator[Result
         sentence, voice = job
         return _spoken(sentence, voice, context) if voice else Result(sentence)
 
-    return ordered_map(work, _placed(sentences, context), min(usable_cores(), 8) + 1)
+    placed = around_silent(sentences, lambda spoken: _placed(spoken, context))
+    return ordered_map(work, placed, min(usable_cores(), 8) + 1)
 
 
 def _placed(

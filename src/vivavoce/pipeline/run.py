@@ -46,7 +46,13 @@ class Run:
         if voices := dict.fromkeys(voice.name for voice in session.voices.values()):
             models["voice"] = " + ".join(voices)
         models = {stage: public_name(name) for stage, name in models.items()}
-        return Document(self._context.media or Media(), models, speakers, tuple(self._sentences))
+        return Document(
+            self._context.media or Media(),
+            models,
+            speakers,
+            tuple(self._sentences),
+            self._context.layout,
+        )
 
     @property
     def rejected(self) -> int:
