@@ -72,8 +72,10 @@ def test_a_job_and_the_server_look_up_nothing_and_leave_no_stray_file(pipeline, 
     done = subprocess.run(command, cwd=work, env=kept | places, capture_output=True, text=True)
     assert done.stdout.splitlines()[-1:] == ["sent 0"], done.stderr
     assert list(home.iterdir()) == []
-    written = {"concert.en.json", "concert.en.srt", "concert.en.wav", ".concert.en.speech", "jobs"}
-    assert {path.name for path in work.iterdir()} == written
+    assert {path.name for path in work.iterdir()} == {
+        *("concert.en.json", "concert.en.srt", "concert.en.wav", "jobs"),
+        *(".concert.en.receipt", ".concert.en.speech"),
+    }
 
 
 def test_an_excerpt_holds_none_of_what_was_cut_away(pipeline, tmp_path):

@@ -25,7 +25,7 @@ DOCUMENT = Document(
 
 def test_the_public_keys_are_always_there_and_others_only_when_they_say_something():
     data = json.loads(to_json(DOCUMENT))
-    assert data["format"] == 1 and data["media"] == {"path": "call.wav", "duration": 3.1}
+    assert data["format"] == 2 and data["media"] == {"path": "call.wav", "duration": 3.1}
     first = data["sentences"][0]
     assert list(first) == ["id", "speaker", "confidence", "flags", "source", "target", "links"]
     assert list(first["source"]) == ["language", "text", "start", "end", "words"]
@@ -105,8 +105,8 @@ def test_a_slip_in_the_json_is_named_by_line_sentence_and_cause(typed, cause):
 
 
 def test_a_newer_format_and_other_json_are_refused():
-    with pytest.raises(InputError, match=r"format 2.*upgrade"):
-        from_data(to_data(DOCUMENT) | {"format": 2})
+    with pytest.raises(InputError, match=r"format 3.*upgrade"):
+        from_data(to_data(DOCUMENT) | {"format": 3})
     with pytest.raises(InputError, match="not a Vivavoce document"):
         from_json("[1]")
 

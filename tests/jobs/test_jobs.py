@@ -17,7 +17,7 @@ from vivavoce.backends.synthesis.voice import SteeredVoice
 from vivavoce.document import Document, Media, Sentence
 from vivavoce.errors import CancelledError, OptionError, OutputError, UnsupportedError
 from vivavoce.formats.document import read_document, write_document
-from vivavoce.jobs import batch
+from vivavoce.jobs import targets
 from vivavoce.jobs.batch import run_jobs
 from vivavoce.jobs.job import Outcome
 from vivavoce.jobs.plan import plan_jobs
@@ -277,9 +277,9 @@ def test_an_unsupported_target_is_refused_once_for_a_whole_archive(run):
 
 def test_a_fault_on_one_input_does_not_end_the_batch(run, monkeypatch):
     Path("b.txt").write_text(LINES[1])
-    work = batch.run_job
+    work = targets.run_job
     monkeypatch.setattr(
-        batch, "run_job", lambda p, job, c: work(p, job, c) if "b" in job.input.name else 1 / 0
+        targets, "run_job", lambda p, job, c: work(p, job, c) if "b" in job.input.name else 1 / 0
     )
     failed, done = run("a.txt", "b.txt", formats="txt")
     assert "ZeroDivisionError" in str(failed.error) and done.document
@@ -297,7 +297,7 @@ def test_long_recordings_take_turns_and_short_ones_do_not(run, monkeypatch):
         meetings[int(job.input.name.split(".")[0])].wait()
         return Outcome(job.input)
 
-    monkeypatch.setattr(batch, "run_job", meet)
+    monkeypatch.setattr(targets, "run_job", meet)
     assert [outcome.error is None for outcome in run(*paths)] == [True, True, False, False]
 
 

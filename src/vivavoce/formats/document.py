@@ -20,7 +20,8 @@ from vivavoce.text.marks import is_edited
 if TYPE_CHECKING:
     from pydantic_core import SchemaValidator
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 only added optional fields and flags, so format 1 is read as it is."""
 RECEIPT = "receipt"
 """The key under which a job notes how it made the files. It is no part of the document."""
 
@@ -99,9 +100,9 @@ def from_data(data: Any, name: str = "the document") -> Document:
     """Raises an `InputError` that names each sentence and field at fault."""
     if not isinstance(data, dict) or "sentences" not in data:
         raise InputError(f'{name} is not a Vivavoce document: it has no "sentences"')
-    if (version := data.get("format", FORMAT)) not in (FORMAT, str(FORMAT)):
+    if (version := data.get("format", FORMAT)) not in (1, "1", FORMAT, str(FORMAT)):
         raise InputError(
-            f"{name} has format {excerpt(repr(version))}, and this Vivavoce reads format {FORMAT}; "
+            f"{name} has format {excerpt(repr(version))}, and this Vivavoce reads up to {FORMAT}; "
             "if it was written by a newer one, upgrade"
         )
     faults: list[str] = []

@@ -14,7 +14,7 @@ from vivavoce.document import Document, Sentence
 from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import write_text
-from vivavoce.formats.document import RECEIPT, to_data, to_json
+from vivavoce.formats.document import FORMAT, RECEIPT, to_data, to_json
 from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.formats.text import to_text
 from vivavoce.formats.textgrid import document_textgrid
@@ -121,6 +121,7 @@ class Outputs:
         left = {suffix: value for suffix, value in former.items() if suffix not in files}
         receipt = replace(
             receipt,
+            format=FORMAT,
             video=self.video or receipt.video,
             files=files,
             former=left,

@@ -29,6 +29,7 @@ _KEY = re.compile(rb'"%b"\s*:\s*' % RECEIPT.encode())
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
+    format: int = 1  # of the document. A default may have changed since.
     input: str = ""  # the name of the file that the job read
     content: str = ""  # that file's digest
     stamp: str = ""  # and its stamp
@@ -111,7 +112,14 @@ def noted(options: Options) -> dict[str, Any]:
 def restored(made: Receipt) -> Options:
     """The options that a receipt notes."""
     known = {option.name for option in fields(Options)}
-    return Options(**{k: v for k, v in made.options.items() if k in known and "://" not in str(v)})
+    values = {k: v for k, v in made.options.items() if k in known and "://" not in str(v)}
+    return Options(**(_from_format_1(values) if made.files and made.format == 1 else values))
+
+
+def _from_format_1(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that mean today what these meant then, when other defaults went unnoted."""
+    quality = "best" if values.get("quality") == "best" else "fast"
+    return {"background": "between", **values, "quality": quality}
 
 
 def recipe(options: Options) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from vivavoce.backends.synthesis.controls import Counts, Melody
+from vivavoce.backends.synthesis.adapter import psola_plan
+from vivavoce.backends.synthesis.controls import Counts
 from vivavoce.backends.synthesis.engine import SynthesisPlan
-from vivavoce.backends.synthesis.psola import bend, retime
 from vivavoce.document import Word
 from vivavoce.errors import ModelError
 from vivavoce.protocols import Floats
@@ -51,14 +51,7 @@ class Espeak:
         samples, heard, positions = _synthesize(join_words(words), self._voice + self._variant)
         found = align(symbols_of(phones), heard)
         old = np.r_[0, np.maximum.accumulate(positions[found]), positions[-1], len(samples)]
-        old = old + np.arange(len(old)) * 1e-3  # Marks that share a sample must still be in order.
-
-        def render(frames: Counts, melody: Melody) -> Floats:
-            new = np.r_[0, np.cumsum(frames)] * self.frame_s * self.rate
-            return bend(retime(samples, self.rate, old, new), self.rate, melody)
-
-        neutral = np.diff(np.rint(old / self.rate / self.frame_s)).clip(1).astype(np.int64)
-        return SynthesisPlan(phones, neutral, render)
+        return psola_plan(phones, samples, old, self.rate, self.frame_s)
 
     def _readable(self, words: Sequence[Word]) -> list[Word]:
         """It cannot read Han characters, and stops only where there is punctuation."""
