@@ -29,7 +29,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "concert.opus"
 ISOLATED = """
 import fcntl, socket, struct, subprocess, sys, time, urllib.request
 fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sh22x", b"lo", 0x41))  # brings it up
-vivavoce, began = [sys.executable, "-m", "vivavoce"], time.time()
+vivavoce = [sys.executable, "-m", "vivavoce"]
 options = ["--recognizer", "base", "--to", "en"]
 server = subprocess.Popen([*vivavoce, "serve", "--port", "8123", "--data", "jobs", *options])
 try:
@@ -45,7 +45,7 @@ try:
         except urllib.error.URLError as error:
             assert isinstance(error.reason, ConnectionRefusedError), error
             time.sleep(0.5)
-    time.sleep(max(0, began + 13 - time.time()))
+    time.sleep(11)
     assert server.poll() is None
 finally:
     server.terminate()
