@@ -1,47 +1,71 @@
-"""How well an English dub of dense Mandarin keeps time.
+"""How well an English dub keeps time, measured in its sound.
 
-    python benchmarks/timing.py CORPORA [--set fleurs|mandarin]
+    python benchmarks/timing.py CORPORA [--sets dialogue fast dubbing] [--judge small] [--listen]
 
-Read clips are trimmed to their speech and joined with gaps of 0.25 to 0.9 s.
+Sentences have the corpora's own words and translations. With --listen, Whisper gives them instead.
+With --judge, that Whisper transcribes the dub, for its WER against `--timing natural`.
 """
 
 import argparse
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from joined import join_rows
+from scenes import scenes
 
+from vivavoce.audio.decode import resample
 from vivavoce.document import Flag
-from vivavoce.dub.timeline import FASTEST
-from vivavoce.formats.corpus import read_corpus
+from vivavoce.evaluate.metrics.scores import summarize
+from vivavoce.evaluate.metrics.text import WER, errors
+from vivavoce.evaluate.metrics.timing import pace_tally, speech_spans, timing_tally
+from vivavoce.evaluate.trial import listen
 from vivavoce.pipeline import Pipeline
-from vivavoce.protocols import RATE
+from vivavoce.protocols import RATE, Clip
+from vivavoce.text.marks import plain_text
 
 
-def report(sentences):
-    spoken = [sentence for sentence in sentences if sentence.target.start is not None]
-    delays = np.array([abs(s.target.start - s.source.start) for s in spoken])
-    paces = np.array([sentence.target.delivery.pace for sentence in spoken])
-    print(f"sentences: {len(sentences)}, of which spoken: {len(spoken)}")
-    print(
-        f"start within 1 s: {(delays <= 1).sum() / len(sentences):.1%}; worst {delays.max():.2f} s"
-    )
-    print(f"overlaps: {sum(a.target.end > b.target.start for a, b in pairwise(spoken))}")
-    print(f"overruns: {sum(Flag.OVERRUN in sentence.flags for sentence in spoken)}")
-    print(f"pace: median {np.median(paces):.2f}; at the limit: {(paces >= FASTEST).sum()}")
+def track(results):
+    """The speech alone, each sentence in its place."""
+    spoken = [(s.target.start, resample(x.samples, x.rate, RATE)) for s, x in results if x]
+    samples = np.zeros(round(spoken[-1][0] * RATE) + len(spoken[-1][1]) + RATE, np.float32)
+    for start, sound in spoken:
+        samples[round(start * RATE) :][: len(sound)] += sound
+    return samples
+
+
+def measure(scene, pipeline, settings):
+    if settings.listen:
+        language = scene.document.sentences[0].source.language
+        results = list(pipeline.replace(language=language).start((scene.speech, RATE)))
+    else:
+        results = list(pipeline.dub(pipeline.revise(scene.document, {})))
+    dub, targets = track(results), [sentence.target for sentence, speech in results if speech]
+    tally = timing_tally(speech_spans(scene.speech, RATE), speech_spans(dub, RATE))
+    if settings.judge:
+        heard, _ = listen(pipeline, Clip(dub), "en", settings.judge)
+        tally[WER] = errors(" ".join(map(plain_text, targets)), plain_text(heard), "en")
+    return tally | pace_tally(targets), [Flag.OVERRUN in s.flags for s, _ in results]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("--set", default="fleurs", choices=["fleurs", "mandarin"])
-    parser.add_argument("--clips", type=int, default=50)
+    parser.add_argument("--sets", nargs="+", default=["dialogue", "fast", "dubbing"])
+    parser.add_argument("--split", default="test", choices=["dev", "test"])
+    parser.add_argument("--scenes", type=int, default=6)
+    parser.add_argument("--judge")
+    parser.add_argument("--listen", action="store_true")
     settings = parser.parse_args()
-    rows = [row for row in read_corpus(settings.corpora / settings.set) if row.language == "zh"]
-    samples = join_rows(rows[: settings.clips]).samples
-    print(f"{len(samples) / RATE:.0f} s")
-    report(Pipeline(to="en", language="zh").run((samples, RATE)).sentences)
+    pipeline = Pipeline(to="en", quality="fast")
+    for name in settings.sets:
+        chosen = list(scenes(settings.corpora, name, settings.split, settings.scenes))
+        for timing in ["synced", "natural"] if settings.judge else ["synced"]:
+            timed = pipeline.replace(timing=timing)
+            tallies, late = zip(*(measure(scene, timed, settings) for scene in chosen), strict=True)
+            late = np.concatenate(late)
+            print(f"{name}, {timing}: {len(late)} sentences, of which {late.sum()} overrun")
+            for score in summarize(tallies).values():
+                count = sum(tally[score.metric][1] for tally in tallies)
+                print(f"  {score.metric.title}: {score.value:.3g} of {count:.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,30 @@
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from itertools import accumulate, pairwise, zip_longest
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sentences import Metronome, said
+from sentences import Metronome, line, said
 
-from vivavoce.document import Delivery, Flag
-from vivavoce.dub.timeline import FASTEST, Timeline, timed
+from vivavoce.document import Delivery, Flag, Sentence
+from vivavoce.dub.pacing import FASTEST, SLOWEST
+from vivavoce.dub.timeline import Timeline, timed
+from vivavoce.prosody.moving import boundary_cost
+from vivavoce.text.marks import make_line
 
-VOICE = Metronome()  # half a second a word
+
+class Phrasing(Metronome):
+    """Half a second a word, with the words' own paces and pauses."""
+
+    def onsets(self, spoken):
+        steps = (0.5 / (spoken.delivery.pace * w.pace) + w.pause_s for w in spoken.words)
+        return list(accumulate(steps, initial=spoken.start or 0))
+
+    def duration(self, spoken):
+        return self.onsets(spoken)[-1] - (spoken.start or 0)
+
+
+VOICE = Phrasing()
 
 
 def place_all(sentences, timing="synced", **span):
@@ -25,32 +40,67 @@ def words(count):
     return " ".join(["la"] * count)
 
 
-def test_a_short_translation_starts_with_its_source_and_is_not_dragged_out():
-    (placed,) = place_all([said("Oui, bien entendu.", 2, 6, "Yes.")], end=10)
-    assert (placed.target.start, placed.target.end, placed.target.delivery.pace) == (2, 2.5, 1)
-    assert not placed.flags
+def two_phrases(target, links, pause_s=1.0, until=20):
+    """A source of two phrases of two seconds, with two words each."""
+    first, second = line("a b", 1, 3, "fr"), line("c d", 3 + pause_s, 5 + pause_s, "fr")
+    sentence = Sentence(make_line([*first.words, *second.words], "fr"), line(target), links)
+    placed = Timeline("synced", boundary_cost=boundary_cost).place([sentence], VOICE, until)
+    return placed.target, VOICE.onsets(placed.target)
 
 
-def test_the_silence_that_follows_is_used_before_the_voice_is_hurried():
+def test_a_short_translation_is_slowed_a_little_and_no_more():
+    short, near = place_all([said("a", 2, 6, "Yes."), said("a", 10, 12.12, words(4))], end=20)
+    assert (short.target.start, short.target.delivery.pace, short.flags) == (2, SLOWEST, ())
+    assert near.target.end == pytest.approx(12.2, abs=0.03)
+
+
+def test_a_sentence_that_has_time_is_never_hurried():
     first, _ = place_all([said("a", 1, 2, words(6)), said("b", 5, 6, "b")])
     assert (first.target.start, first.target.end, first.target.delivery.pace) == (1, 4, 1)
 
 
-def test_a_little_too_long_is_hurried_just_enough():
+def test_a_fast_speakers_short_translation_is_not_hurried_either():
+    fast = said("a", 0, 2, words(4))
+    fast = replace(fast, target=replace(fast.target, delivery=Delivery(pace=1.3)))
+    assert place_all([fast], end=9)[0].target.delivery.pace <= 1
+
+
+def test_a_little_too_long_is_hurried_just_enough_to_leave_a_rest():
     first, second = place_all([said("a", 1, 4, words(8)), said("b", 4.8, 6, "b")])
-    assert first.target.start == 1 and 1.07 < first.target.delivery.pace < 1.1
+    assert first.target.start == 1 and 1.1 < first.target.delivery.pace < 1.14
     assert second.target.start == 4.8 and not first.flags
 
 
-def test_the_best_candidate_that_fits_is_taken():
-    candidates = [said("a", 0, 2, words(count)) for count in (8, 7, 4, 2)]
-    assert Timeline("synced").place(candidates, VOICE, 2.5).target.text == words(4)
-    assert Timeline("synced").place(candidates, VOICE, 9.0).target.text == words(8)
-    assert Timeline("synced").place(candidates[:2], VOICE, 2.5).target.text == words(7)
+def test_the_dub_rests_where_the_links_put_the_sources_pause():
+    target, onsets = two_phrases("la la la ma ma ma ma", ((0, 0), (1, 2), (2, 3), (3, 6)))
+    assert [word.pause_s > 0 for word in target.words].index(True) == 2
+    assert (onsets[0], onsets[3]) == pytest.approx((1, 4), abs=0.002)
+    assert target.words[0].pace < target.words[3].pace
+
+
+def test_a_pause_does_not_part_an_article_from_its_noun():
+    target, _ = two_phrases("dogs often chase the cat across gardens today", ())
+    assert sum(word.pause_s > 0 for word in target.words) == 1 and not target.words[3].pause_s
+
+
+def test_a_hurried_phrase_and_its_slow_neighbour_meet_part_of_the_way():
+    target, onsets = two_phrases("la la la la la, ma ma ma", ((1, 4), (2, 5)), pause_s=0.4)
+    first, second = (target.delivery.pace * target.words[i].pace for i in (0, 5))
+    assert first > 1.15 and second > SLOWEST + 0.05 and onsets[5] == pytest.approx(3.4, abs=0.2)
+
+
+def test_a_translation_is_chosen_by_length_as_well_as_by_rank():
+    def chosen(counts, end, until):
+        candidates = [said("a", 0, end, words(count)) for count in counts]
+        return len(Timeline("synced").place(candidates, VOICE, until).target.words)
+
+    assert chosen((8, 7, 4, 2), 2, 2.5) == 4 and chosen((8, 7), 2, 2.5) == 7
+    assert chosen((2, 8), 4, 9) == 8
+    assert chosen((7, 8), 4, 9) == 7  # A small gain is not worth a second best.
 
 
 def test_a_long_sentence_reaches_back_into_silence_but_not_into_speech():
-    sentences = [said("a", 0, 1, "a"), said("b", 3, 5, words(6)), said("c", 5.2, 6, "c")]
+    sentences = [said("a", 0, 1, "a"), said("b", 3, 5, words(7)), said("c", 5.2, 6, "c")]
     assert place_all(sentences)[1].target.start == 2.7
     sentences[0] = said("a", 0, 2.9, "a")
     assert place_all(sentences)[1].target.start == 2.9
@@ -91,7 +141,7 @@ def test_a_declined_sentence_has_no_sound():
 
 def test_an_excerpt_starts_its_clock_at_zero():
     timeline = Timeline("synced", start=60, end=70)
-    placed = timeline.place([said("a", 61, 62, "a b")], VOICE, 65)
+    placed = timeline.place([said("a", 61, 61.92, "a b")], VOICE, 65)
     assert [word.start for word in timed(placed, VOICE.speak(placed.target)).target.words] == [
         1,
         1.5,
@@ -137,10 +187,10 @@ def test_whatever_is_said_nothing_overlaps_and_every_delay_is_reported(turns):
     spoken = [s for s in place_all(sentences, end=clock) if s.target.words]
     for sentence in spoken:
         line = sentence.target
-        assert 1 <= line.delivery.pace <= FASTEST
-        assert line.end <= clock + 0.001 or Flag.OVERRUN in sentence.flags
+        assert SLOWEST <= line.delivery.pace <= FASTEST
+        assert line.end <= clock + 0.101 or Flag.OVERRUN in sentence.flags
         assert line.start >= max(0, sentence.source.start - 0.301)
         assert line.end - line.start == pytest.approx(VOICE.duration(line), abs=0.0011)
     for before, after in pairwise(spoken):
         assert before.target.end < after.target.start
-        assert after.target.start < after.source.start + 0.082 or Flag.OVERRUN in before.flags
+        assert after.target.start < after.source.start + 0.182 or Flag.OVERRUN in before.flags

@@ -1,6 +1,6 @@
-"""Mono samples into WAV, FLAC, MP3, M4A or Opus, block by block."""
+"""Samples into WAV, FLAC, MP3, M4A or Opus, block by block: mono, or (samples, channels)."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from io import BytesIO
@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
-from vivavoce.audio.blocks import as_frame, regrouped
+from vivavoce.audio.blocks import regrouped
 from vivavoce.errors import OptionError
 from vivavoce.files import staged
 from vivavoce.protocols import Floats
@@ -30,22 +30,53 @@ KINDS = {
     "aac": Kind("adts", "aac"),
     "opus": Kind("ogg", "libopus"),
 }
-_BITS_PER_SAMPLE = {"libmp3lame": 3, "aac": 2, "libopus": 2}  # ample for one channel
+_BITS_PER_SAMPLE = {"libmp3lame": 3, "aac": 2, "libopus": 2}  # ample, for each channel
 # At these rates, the encoders' longer searches take twice the time and come no closer.
 _HASTE = {"aac": {"aac_coder": "fast"}, "libmp3lame": {"compression_level": "7"}}
 
+# The layouts that every player of AAC and Opus knows, by their number of channels.
+_COMMON_LAYOUTS = {1: "mono", 3: "3.0", 5: "5.0", 6: "5.1", 8: "7.1"}
 
-def write_audio(path: Path, sound: Floats | Iterable[Floats], rate: int) -> None:
+MONO = ("FC",)
+"""Channels have FFmpeg's names."""
+
+
+def write_audio(
+    path: Path, sound: Floats | Iterable[Floats], rate: int, channels: Sequence[str] = MONO
+) -> None:
     """Write the kind of file that the suffix names, whole or not at all."""
     kind = _kind(path.suffix.lstrip("."))
     with created(path, kind.container) as file:
-        _encode(file, kind.codec, sound, rate)
+        _encode(file, kind.codec, sound, rate, channels)
+
+
+@contextmanager
+def wav_writer(path: Path, rate: int, channels: Sequence[str]) -> Iterator[Callable[[bytes], None]]:
+    """A function that appends `pcm` to a WAV file, in which nothing follows the sound."""
+    with created(path, "wav") as file:
+        track, position = add_track(file, "pcm_s16le", rate, channels), 0
+        file.start_encoding()
+
+        def write(data: bytes) -> None:
+            nonlocal position
+            packet = av.Packet(data)
+            packet.stream, packet.time_base = track, Fraction(1, rate)
+            packet.pts = packet.dts = position
+            position += len(data) // (2 * len(channels))
+            file.mux(packet)
+
+        yield write
+
+
+def pcm(samples: Floats) -> bytes:
+    """As 16-bit integers. Samples that were decoded from such come back exactly."""
+    return np.rint(samples * 32_768).clip(-32_768, 32_767).astype("<i2").tobytes()
 
 
 def audio_bytes(sound: Floats | Iterable[Floats], rate: int, kind: str = "wav") -> bytes:
     buffer, (container, codec) = BytesIO(), _kind(kind)
     with av.open(buffer, "w", container, container_options=_options(container)) as file:
-        _encode(file, codec, sound, rate)
+        _encode(file, codec, sound, rate, MONO)
     return buffer.getvalue()
 
 
@@ -59,26 +90,37 @@ def created(path: Path, container: str) -> Iterator[OutputContainer]:
         yield file
 
 
-def add_track(container: OutputContainer, codec: str, rate: int) -> av.AudioStream:
-    """A mono track, at the lowest rate that the codec has and that loses nothing."""
+def add_track(
+    container: OutputContainer, codec: str, rate: int, channels: Sequence[str] = MONO
+) -> av.AudioStream:
+    """At the lowest rate that the codec has and that loses nothing. MP3 is at most stereo."""
     rates = av.Codec(codec, "w").audio_rates or [rate]
     rate = min((other for other in rates if other >= rate), default=max(rates))
-    track = container.add_stream(codec, rate, _HASTE.get(codec), layout="mono")
+    layout = _layout(channels)
+    if codec in _BITS_PER_SAMPLE:
+        count = min(len(channels), 2) if codec == "libmp3lame" else len(channels)
+        layout = _COMMON_LAYOUTS.get(count, "stereo")
+    track = container.add_stream(codec, rate, _HASTE.get(codec), layout=layout)
     assert isinstance(track, av.AudioStream)
-    track.bit_rate = _BITS_PER_SAMPLE.get(codec, 0) * rate
+    track.bit_rate = _BITS_PER_SAMPLE.get(codec, 0) * rate * track.layout.nb_channels
     return track
 
 
 def packets(
-    track: av.AudioStream, blocks: Iterable[Floats], rate: int
+    track: av.AudioStream, blocks: Iterable[Floats], rate: int, channels: Sequence[str] = MONO
 ) -> Iterator["av.Packet[av.AudioStream]"]:
     position = 0
     for block in regrouped(blocks, rate):
-        frame = as_frame(np.clip(block, -1, 1), rate)
-        frame.pts, frame.time_base = position, Fraction(1, rate)
+        interleaved = np.clip(block, -1, 1, dtype=np.float32).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(interleaved, format="flt", layout=_layout(channels))
+        frame.sample_rate, frame.pts, frame.time_base = rate, position, Fraction(1, rate)
         position += len(block)
         yield from track.encode(frame)
     yield from track.encode(None)
+
+
+def _layout(channels: Sequence[str]) -> str:
+    return "+".join(channels) if all(channels) else f"{len(channels)}c"
 
 
 def _kind(name: str) -> Kind:
@@ -92,8 +134,15 @@ def _options(container: str) -> dict[str, str]:
     return exact | ({"rf64": "auto"} if container == "wav" else {})  # plain WAV ends at 4 GB
 
 
-def _encode(file: OutputContainer, codec: str, sound: Floats | Iterable[Floats], rate: int) -> None:
-    track = add_track(file, codec, rate)
+def _encode(
+    file: OutputContainer,
+    codec: str,
+    sound: Floats | Iterable[Floats],
+    rate: int,
+    channels: Sequence[str],
+) -> None:
+    track = add_track(file, codec, rate, channels)
     file.start_encoding()
-    for packet in packets(track, [sound] if isinstance(sound, np.ndarray) else sound, rate):
+    blocks = [sound] if isinstance(sound, np.ndarray) else sound
+    for packet in packets(track, blocks, rate, channels):
         file.mux(packet)

@@ -1,128 +1,276 @@
-"""The dub track: spoken sentences laid over what is kept of the original sound, as a stream."""
+"""The dub's stems, the background and each speaker, mixed a tile at a time and in any order.
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+A tile's `fingerprint` covers all that shapes its sound, so after an edit only the tiles whose
+fingerprints changed need to be mixed.
+"""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from vivavoce.audio.blocks import Tape
-from vivavoce.audio.decode import Sound, probe, resample, stream
-from vivavoce.document import Sentence
-from vivavoce.options import Background, Options
-from vivavoce.protocols import Floats, Speech
+from vivavoce.audio.decode import Sound, probe
+from vivavoce.document import Line, Sentence
+from vivavoce.dub.loudness import LIMITER_REACH_S, limiter_gains
+from vivavoce.dub.original import Format, Original, Reader
+from vivavoce.dub.separation import FRAMES_PER_S
+from vivavoce.dub.takes import Spool, Take, matched
+from vivavoce.options import Options
+from vivavoce.protocols import Cache, Floats, Speech
 
-BENEATH: dict[Background, float] = {"between": 0.0, "duck": 10 ** (-16 / 20), "none": 0.0}
-"""The gain of the original while a sentence is spoken."""
+CEILING_DB = -1.5
+"""Of true peaks. Half a decibel is left for what a lossy codec adds."""
 
+_DUCKED = 10 ** (-16 / 20)
 # Word times miss breaths, soft onsets and the room's echo, so the original dips for longer.
 _BEFORE_S, _AFTER_S, _FADE_S = 0.2, 0.3, 0.08
 _SHORTEST_S = 0.3  # less of the original than this between two dips would only be a blip
 _KEPT_MARGIN_S = 0.04  # half the timeline's least gap, so that kept sentences never overlap
-_LOWEST_RATE, _HIGHEST_RATE = 24_000, 48_000
+_LOWEST_RATE, _HIGHEST_RATE = 24_000, 48_000  # of a mix that does not follow its source
+_MARGIN_FRAMES = 2 + math.ceil(LIMITER_REACH_S * FRAMES_PER_S)
 
 
-@dataclass(frozen=True, slots=True)
-class _Dip:
+class _Span(NamedTuple):
+    """Samples of the mix, and the gain of the original in them."""
+
     first: int
     last: int
-    gain: float
+    gain: float = 0.0
+
+
+Placed = TypeVar("Placed", _Span, Take)
+
+
+class Tile(NamedTuple):
+    """What a tile is mixed from. The sound reaches a little beyond it on both sides."""
+
+    number: int
+    original: Floats | None
+    track: Floats | None  # the user's own music and effects
+
+
+class Stems(NamedTuple):
+    mix: Floats
+    background: Floats
+    speakers: dict[str, Floats]  # those who speak in the tile
 
 
 class Mixer:
-    """Mixes the dub of one recording; `source` is None when the input was text.
+    """The dub of one recording; `source` is None when the input was text.
 
-    The original is muted in the `removed` spans, whose sentences a person took out.
+    A target that has times but no speech keeps the sound of its source. The voice is also taken out
+    in the `removed` spans, whose sentences a person deleted. Speech waits in the file `spool`, and
+    `version` tells the recording from any other that the cache has known.
     """
 
     def __init__(
-        self, source: Sound | None, options: Options, removed: Iterable[tuple[float, float]] = ()
-    ):
-        facts = probe(source) if source is not None else None
-        self.rate = min(max(facts.rate if facts else 0, _LOWEST_RATE), _HIGHEST_RATE)
-        self._origin = options.start or 0.0
-        self._background = options.background
-        self._bed, self._kept = (
-            Tape(() if source is None else stream(source, options.start, options.end, self.rate))
-            for _ in range(2)
+        self,
+        source: Sound | None,
+        options: Options,
+        spoken: Iterable[tuple[Sentence, Speech | None]],
+        spool: Path,
+        cache: Cache,
+        version: object = None,
+        removed: Iterable[tuple[float, float]] = (),
+        check_cancelled: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._options, self._origin = options, options.start or 0.0
+        track = options.background if isinstance(options.background, Path) else None
+        self._replaces_voice = options.background == "keep" or track is not None
+        self.format = form = _format(source, track, options)
+        self._reader, self._track_reader = (
+            None
+            if sound is None
+            else Reader(sound, form, options.start, options.end, check_cancelled)
+            for sound in (source, track)
         )
-        self._position = 0
-        self._length = 0  # at least; the sound of a video may stop before its picture
-        if facts and facts.has_picture and facts.duration:
-            self._length = self._at(min(facts.duration, options.end or np.inf) - self._origin)
-        self._dips: list[_Dip] = []
-        self._mutes = [
-            _Dip(
-                self._at(start - self._origin - _BEFORE_S),
-                self._at(end - self._origin + _AFTER_S),
-                0.0,
-            )
-            for start, end in removed
-        ]
-        self._sounds: list[tuple[int, Floats]] = []
+        self._spool = Spool(spool, form)
+        said = [(s, self._take(s, speech) if speech else None) for s, speech in spoken]
+        said = [(sentence, take) for sentence, take in said if not sentence.silent]
+        gone = [self._span(start, end) for start, end in removed]
+        self._original = self._analysed([sentence for sentence, _ in said], gone, cache, version)
+        takes = [take for _, take in said if take]
+        if self._original and options.loudness != "off":
+            takes = matched(takes, self._original)
+        dips, intact, moved = self._edits(said, gone)
+        takes += moved
+        self.speakers = list(dict.fromkeys(take.speaker for take in takes))
+        self.length = max([self._least_length(source, track), *(take.last for take in takes)])
+        self._takes, self._dips = self._by_tile(takes), self._by_tile(dips)
+        self._intact = self._by_tile(intact)
+        self._sound = lru_cache(8)(self._spool.sound)
 
-    def mix(self, spoken: Iterable[tuple[Sentence, Speech | None]]) -> Iterator[Floats]:
-        """The track: as long as the source, or longer if the last sentence needs it.
+    @property
+    def tiles(self) -> int:
+        return -(-self.length // self.format.tile)
 
-        A target that has times but no speech keeps the sound of its source.
-        """
-        for sentence, speech in spoken:
-            target = sentence.target
+    @property
+    def source_lufs(self) -> float:
+        return self._original.lufs if self._original else -math.inf
+
+    def fingerprint(self, number: int) -> str:
+        """The same for two tiles that sound the same, given the same options and gain."""
+        first, last = self._window(number)
+        parts = (
+            (self.format, first, min(last, self.length)),
+            self._original and self._original.keys(first, last),
+            (self._takes[number], self._dips[number], self._intact[number]),
+        )
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+    def read(self, number: int) -> Tile:
+        """The part of the work that one thread must do, best in order."""
+        readers = self._options.background != "none" and self._reader, self._track_reader
+        return Tile(number, *(r.read(*self._window(number)) if r else None for r in readers))
+
+    def mix(self, tile: Tile, gain_db: float = 0.0) -> Stems:
+        """The stems add up to the mix, since the limiter acts on all alike."""
+        first, last = self._window(tile.number)
+        background = self._background(tile) * np.float32(10 ** (gain_db / 20))
+        speakers: dict[str, Floats] = defaultdict(lambda: np.zeros_like(background))
+        for take in self._takes[tile.number]:
+            sound = self._sound(take, gain_db)
+            part = sound[max(0, first - take.first) : max(0, last - take.first)]
+            speakers[take.speaker][max(0, take.first - first) :][: len(part)] += part
+        stems = [sum(speakers.values(), background), background, *speakers.values()]
+        if self._options.loudness != "off":
+            gains = limiter_gains(stems[0], self.format.rate, CEILING_DB, first)
+            stems = stems if gains is None else [stem * gains for stem in stems]
+        margin = _MARGIN_FRAMES * self.format.hop
+        own = slice(margin, min(last - margin, self.length) - first)
+        mix, background, *voices = (stem[own] for stem in stems)
+        return Stems(mix, background, dict(zip(speakers, voices, strict=True)))
+
+    def _background(self, tile: Tile) -> Floats:
+        """The original, which in each dip gives way to what lies beneath the voice."""
+        first, last = self._window(tile.number)
+        silence = np.zeros((last - first, len(self.format.channels)), np.float32)
+        dips, beneath = self._dips[tile.number], silence if tile.track is None else tile.track
+        if tile.original is None or self._original is None:
+            return beneath
+        if not dips and tile.track is None:
+            return tile.original
+        if self._options.background == "keep":
+            beneath = self._original.without_voice(tile.original, first)
+        gains = np.full(last - first, tile.track is None, np.float32)
+        for dip in dips:
+            np.minimum(gains, self._envelope(dip, _FADE_S, first, last), out=gains)
+        for span in self._intact[tile.number]:
+            np.maximum(gains, self._envelope(span, _KEPT_MARGIN_S, first, last), out=gains)
+        return tile.original * gains[:, None] + beneath * (1 - gains[:, None])
+
+    def _envelope(self, span: _Span, fade_s: float, first: int, last: int) -> Floats:
+        fade, outside = self.format.at(fade_s), float(span.gain < 1)
+        corners = [span.first - fade, span.first, span.last, span.last + fade]
+        gains = [outside, span.gain, span.gain, outside]
+        return np.interp(np.arange(first, last), corners, gains).astype(np.float32)
+
+    def _take(self, sentence: Sentence, speech: Speech) -> Take:
+        assert sentence.target and sentence.target.start is not None
+        first, source = self.format.at(sentence.target.start), self._source_span(sentence.source)
+        return self._spool.add(
+            sentence.speaker, first, speech.samples, speech.rate, source and source[:2]
+        )
+
+    def _analysed(
+        self, sentences: Iterable[Sentence], gone: list[_Span], cache: Cache, version: object
+    ) -> Original | None:
+        if self._reader is None:
+            return None
+        options, fade = self._options, self.format.at(_FADE_S) + 2 * self.format.hop
+        spans = [*filter(None, (self._source_span(s.source) for s in sentences)), *gone]
+        speech = [(dip.first - fade, dip.last + fade) for dip in self._widened(spans)]
+        needed = self._replaces_voice or options.loudness != "off"
+        version = version, options.start, options.end
+        return Original(self._reader, self.format, speech if needed else [], cache, version)
+
+    def _edits(
+        self, said: Iterable[tuple[Sentence, Take | None]], gone: list[_Span]
+    ) -> tuple[list[_Span], list[_Span], list[Take]]:
+        """Where the original dips, where it must not, and the pieces of it that are moved."""
+        dips, intact, moved = [*gone], [], []
+        ducked = _DUCKED * (self._options.background == "duck")
+        for sentence, take in said:
+            source, target = self._source_span(sentence.source), sentence.target
             if target is None or target.start is None or target.end is None:
+                if source and not any(a <= sum(source[:2]) / 2 <= b for a, b, _ in gone):
+                    intact.append(source)  # It has no translation.
                 continue
-            if speech is not None:
-                samples = resample(speech.samples, speech.rate, self.rate)
-                self._sounds.append((self._at(target.start), samples))
-                self._dip(sentence, target.start, target.end, BENEATH[self._background])
-            else:
-                self._keep(sentence, target.start, target.end)
-            # No later sentence can change what lies before this one's dip.
-            yield from self._play(self._at(target.start - _BEFORE_S - _FADE_S))
-        ends = (first + len(samples) for first, samples in self._sounds)
-        yield from self._play(max([self._length, *ends]))
-        while (last := self._bed.reach(self._position + self.rate)) > self._position:
-            yield from self._play(last)
+            dubbed = _Span(self.format.at(target.start), self.format.at(target.end))
+            source = source or dubbed
+            in_place = abs(source.first - dubbed.first) <= self.format.at(0.001)
+            if not take and in_place and self._replaces_voice:
+                intact.append(source)
+                continue
+            if not take and self._reader:
+                moved.append(self._moved(sentence.speaker, source, dubbed, self._reader))
+            both = min(source.first, dubbed.first), max(source.last, dubbed.last)
+            dips.append(source if self._replaces_voice else _Span(*both, ducked if take else 0.0))
+        margin = self.format.at(_KEPT_MARGIN_S)
+        intact = [_Span(a - margin, b + margin, 1.0) for a, b, _ in intact]
+        return self._widened(dips), intact if self._replaces_voice else [], moved
 
-    def _keep(self, sentence: Sentence, start: float, end: float) -> None:
-        """Move a sentence that needs no translation, in its own sound, to where it was placed."""
-        margin = min(self._at(_KEPT_MARGIN_S), self._at(start))
-        first = self._at((sentence.source.start or 0.0) - self._origin) - margin
-        length = margin + self._at(end - start + _KEPT_MARGIN_S)
-        fades = np.minimum(np.arange(length), np.arange(length)[::-1]) / self._at(_KEPT_MARGIN_S)
-        samples = self._kept.read(first, first + length) * fades.clip(0, 1).astype(np.float32)
-        self._sounds.append((self._at(start) - margin, samples))
-        self._dip(sentence, start, end, 0.0)
+    def _moved(self, speaker: str, source: _Span, dubbed: _Span, reader: Reader) -> Take:
+        """A sentence that needs no translation, in its own sound, where it was placed."""
+        hop, fade = self.format.hop, self.format.at(_KEPT_MARGIN_S)
+        margin = min(fade, dubbed.first)
+        first, length = source.first - margin, margin + dubbed.last - dubbed.first + fade
+        start = first // hop * hop - hop
+        samples = reader.read(start, start + (length // hop + 4) * hop)
+        if self._replaces_voice and self._original:  # What is behind it stays where it was.
+            samples = samples - self._original.without_voice(samples, start)
+        fades = np.minimum(np.arange(length), np.arange(length)[::-1]) / fade
+        samples = samples[first - start :][:length] * fades.clip(0, 1).astype(np.float32)[:, None]
+        return self._spool.add(speaker, dubbed.first - margin, samples, self.format.rate, None)
 
-    def _dip(self, sentence: Sentence, start: float, end: float, gain: float) -> None:
-        source = sentence.source
-        if source.start is not None and source.end is not None:
-            start = min(start, source.start - self._origin)
-            end = max(end, source.end - self._origin)
-        first, last = self._at(start - _BEFORE_S), self._at(end + _AFTER_S)
-        if self._dips and first - self._dips[-1].last < self._at(_SHORTEST_S + 2 * _FADE_S):
-            first = min(first, self._dips[-1].last)
-        self._dips.append(_Dip(first, last, gain))
+    def _widened(self, spans: Iterable[_Span]) -> list[_Span]:
+        at, dips = self.format.at, list[_Span]()
+        for span in sorted(spans):
+            first = span.first - at(_BEFORE_S)
+            if dips and first - dips[-1].last < at(_SHORTEST_S + 2 * _FADE_S):
+                first = min(first, dips[-1].last)
+            dips.append(_Span(first, span.last + at(_AFTER_S), span.gain))
+        return dips
 
-    def _play(self, until: int) -> Iterator[Floats]:
-        while self._position < until:
-            first, last = self._position, min(until, self._position + self.rate)
-            block = self._bed.read(first, last) * self._gains(first, last)
-            for start, samples in self._sounds:
-                part = samples[max(0, first - start) : max(0, last - start)]
-                block[max(0, start - first) :][: len(part)] += part
-            self._position = last
-            self._sounds = [(at, sound) for at, sound in self._sounds if at + len(sound) > last]
-            self._dips = [dip for dip in self._dips if dip.last + self.rate > last]
-            yield block
+    def _least_length(self, source: Sound | None, track: Path | None) -> int:
+        """The recording's. The sound of a video may stop before its picture."""
+        length, sound = self._original.length if self._original else 0, source or track
+        facts = probe(sound) if sound else None
+        if facts and facts.duration and (facts.has_picture or source is None):
+            end = min(facts.duration, self._options.end or math.inf)
+            return max(length, self.format.at(end - self._origin))
+        return length
 
-    def _gains(self, first: int, last: int) -> Floats:
-        gains = np.full(last - first, self._background != "none", np.float32)
-        fade = self._at(_FADE_S)
-        near = (dip for dip in self._mutes if dip.first - fade < last and dip.last + fade > first)
-        for dip in (*self._dips, *near):
-            corners = [dip.first - fade, dip.first, dip.last, dip.last + fade]
-            shape = np.interp(np.arange(first, last), corners, [1, dip.gain, dip.gain, 1])
-            np.minimum(gains, shape, out=gains)
-        return gains
+    def _by_tile(self, items: Iterable[Placed]) -> dict[int, list[Placed]]:
+        reach = _MARGIN_FRAMES * self.format.hop + self.format.at(_FADE_S)
+        tiles, size = defaultdict(list), self.format.tile
+        for item in items:
+            last = min(item.last + reach, self.length)
+            for number in range(max(0, item.first - reach) // size, last // size + 1):
+                tiles[number].append(item)
+        return tiles
 
-    def _at(self, seconds: float) -> int:
-        return round(seconds * self.rate)
+    def _window(self, number: int) -> tuple[int, int]:
+        margin, size = _MARGIN_FRAMES * self.format.hop, self.format.tile
+        return number * size - margin, (number + 1) * size + margin
+
+    def _source_span(self, line: Line) -> _Span | None:
+        return None if line.start is None or line.end is None else self._span(line.start, line.end)
+
+    def _span(self, start: float, end: float) -> _Span:
+        return _Span(self.format.at(start - self._origin), self.format.at(end - self._origin))
+
+
+def _format(source: Sound | None, track: Path | None, options: Options) -> Format:
+    """The source's, unless the user's own background is richer."""
+    facts = [probe(sound) for sound in (source, track) if sound is not None]
+    rate = max((one.rate for one in facts), default=0)
+    if options.loudness == "off" or not facts:
+        return Format(min(max(rate, _LOWEST_RATE), _HIGHEST_RATE))
+    channels = max((one.channels for one in facts), key=len)
+    return Format(rate, channels) if len(channels) > 1 else Format(rate)

@@ -1,4 +1,4 @@
-"""When each sentence of a dub starts and how fast it goes, settled before any of it is spoken.
+"""When each sentence of a dub starts, pauses and ends, settled before any of it is spoken.
 
 A sentence's slot runs from where its source starts to where the next one does, so it includes the
 silence that follows. Every start is reckoned from the source's clock in whole milliseconds, never
@@ -8,54 +8,88 @@ by adding up lengths, so nothing drifts.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 from vivavoce.document import Flag, Line, Sentence
+from vivavoce.dub.pacing import (
+    CLEAR_PAUSE_S,
+    SHORTEST_PAUSE_S,
+    SLOWEST,
+    UNNOTICED_S,
+    Pacing,
+    Slot,
+    pace,
+)
+from vivavoce.dub.phrasing import BoundaryCost, Phrase, phrases
 from vivavoce.options import Timing
 from vivavoce.protocols import Speech, Voice
+from vivavoce.text.marks import make_line
+from vivavoce.text.pronunciation.phonemes import STOPS, closing_mark
+from vivavoce.text.pronunciation.spelling import spell
 
-FASTEST = 1.35
-"""The most by which a voice is hurried."""
-
-_UNNOTICED = 1.12  # a pace that is better than a second-best translation or an early start
 _GAP_MS = 80  # the least silence between sentences
 _BREATH_MS = 350  # the silence between sentences that have no times of their own
 _EARLY_MS = 300  # how far a sentence may reach into the silence before it
-_ROUNDS = 4
+_NEIGHBOUR_MS = 1500  # a speaker's pace is remembered across a silence this long
+_ONSET_S, _DECAY_S = 0.05, 0.08  # of a voice's sound before its first word, and after its last
+_STOP_S = 0.2  # after a full stop at which the source does not pause
+_SLOWEST_IN_A_CUE = 0.92  # A subtitle stays up for longer than its words take.
+_SECOND_BEST, _EACH_RANK = 0.5, 0.1  # what another translation must gain, in the pacing's cost
+_ROUNDS = 3
+
+
+class _Draft(NamedTuple):
+    """A translation cut into phrases, and paced by their lengths at a pace of 1."""
+
+    sentence: Sentence
+    phrases: list[Phrase]
+    slot: Slot
+    pacing: Pacing
 
 
 class Timeline:
     """The dub of one recording, from `start` to `end` on its clock. Give it sentences in order.
 
     `until` is always the time at which the next source sentence starts, or None after the last.
+    Without a `boundary_cost`, the source's pauses are not carried.
     """
 
-    def __init__(self, timing: Timing, start: float | None = None, end: float | None = None):
+    def __init__(
+        self,
+        timing: Timing,
+        start: float | None = None,
+        end: float | None = None,
+        boundary_cost: BoundaryCost | None = None,
+    ):
         self._synced = timing == "synced"
         self._origin = start or 0.0
         self._end = end
+        self._boundary_cost = boundary_cost
         self._free_ms = 0  # when the dub may speak again
         self._quiet_ms = 0  # when the source fell silent
+        self._last: Sentence | None = None
 
     def place(
         self, candidates: Sequence[Sentence], voice: Voice, until: float | None = None
     ) -> Sentence:
-        """The best of these translations that fits, with its target's start, end and pace set.
+        """The translation that is best by meaning and length, with its times, pauses and paces.
 
-        What does not fit is helped by, in turn: a slightly faster pace, a shorter candidate, an
-        earlier start, and a pace of up to `FASTEST`. After that it overruns, and is flagged.
+        What does not fit at the fastest pace overruns, and is flagged.
         """
         sentence = candidates[0]
-        start_ms = self._due(sentence)
-        limit_ms = self._limit(sentence, until)
-        room_ms = limit_ms - start_ms - (0 if until is None else _GAP_MS)
-        sentence, length_ms = _chosen(candidates, room_ms, voice)
-        if not _fits(_target(sentence), length_ms, room_ms):
-            earliest_ms = max(self._free_ms, self._quiet_ms, start_ms - _EARLY_MS)
-            early_ms = max(0, min(start_ms - earliest_ms, length_ms - int(room_ms)))
-            start_ms, room_ms = start_ms - early_ms, room_ms + early_ms
-        line, length_ms = _hurried(_target(sentence), length_ms, room_ms, voice)
-        line = replace(line, start=start_ms / 1000, end=(start_ms + length_ms) / 1000)
-        return self._settle(sentence, line, limit_ms)
+        if math.isinf(self._limit(sentence, until)) or sentence.source.end is None:
+            words = tuple(replace(word, pace=1.0) for word in _target(sentence).words)
+            line = replace(_target(sentence), words=words)
+            return self._settle(sentence, _at(line, self._due(sentence), voice), until)
+        best = self._draft(sentence, voice, until)
+        lowest = best.pacing.cost
+        for rank, other in enumerate(candidates[1:]):
+            if (handicap := _SECOND_BEST + _EACH_RANK * rank) < lowest:
+                draft = self._draft(other, voice, until)
+                if draft.pacing.cost + handicap < lowest:
+                    best, lowest = draft, draft.pacing.cost + handicap
+        return self._settle(best.sentence, _fitted(best, voice), until)
 
     def skip(self, sentence: Sentence) -> Sentence:
         """Pass over a sentence that has nothing to say."""
@@ -71,8 +105,43 @@ class Timeline:
         line = _target(sentence)
         assert line.start is not None, "only sound that was placed before can be held"
         start_ms = max(self._free_ms, min(round(line.start * 1000), self._due(sentence)))
-        moved = line.shifted(start_ms / 1000 - line.start)
-        return self._settle(sentence, moved, self._limit(sentence, until))
+        return self._settle(sentence, line.shifted(start_ms / 1000 - line.start), until)
+
+    def _draft(self, sentence: Sentence, voice: Voice, until: float | None) -> _Draft:
+        source, line = sentence.source, _target(sentence)
+        assert source.start is not None and source.end is not None
+        cut = [Phrase(slice(0, len(line.words)), source.start, source.end)]
+        lengths = _lengths(_paced(line, cut, [1.0], [1.0]), cut, voice)
+        if self._boundary_cost:
+            cut = phrases(sentence, lengths[0], self._boundary_cost)
+        if len(cut) > 1:
+            lengths = _lengths(_paced(line, cut, [1.0] * len(cut), [1.0] * len(cut)), cut, voice)
+        slot = self._slot(sentence, cut, until)
+        return _Draft(sentence, cut, slot, pace(lengths, slot))
+
+    def _slot(self, sentence: Sentence, cut: Sequence[Phrase], until: float | None) -> Slot:
+        spans = [(self._ms(phrase.start) / 1000, self._ms(phrase.end) / 1000) for phrase in cut]
+        spans[-1] = spans[-1][0], spans[-1][1] + _DECAY_S
+        due_ms, last = self._due(sentence), self._last
+        earliest_ms = min(due_ms, max(self._free_ms, self._quiet_ms, due_ms - _EARLY_MS))
+        previous = None
+        if last and last.speaker == sentence.speaker and due_ms - self._free_ms < _NEIGHBOUR_MS:
+            previous = _target(last).delivery.pace * _target(last).words[-1].pace
+        timed_words = any(word.start is not None for word in sentence.source.words)
+        rest = limit = self._limit(sentence, until) / 1000
+        if until is not None:
+            limit -= _GAP_MS / 1000
+            rest -= min(until - cut[-1].end + 0.05, CLEAR_PAUSE_S) - _ONSET_S - _DECAY_S
+        return Slot(
+            spans,
+            earliest_ms / 1000,
+            min(rest, limit),
+            limit,
+            slack_s=UNNOTICED_S * (until is not None),
+            own_pace=_target(sentence).delivery.pace,
+            previous_pace=previous,
+            slowest=SLOWEST if timed_words else _SLOWEST_IN_A_CUE,
+        )
 
     def _due(self, sentence: Sentence) -> int:
         if sentence.source.start is None:
@@ -86,13 +155,17 @@ class Timeline:
             return math.inf
         return self._ms(limit)
 
-    def _settle(self, sentence: Sentence, line: Line, limit_ms: float) -> Sentence:
+    def _settle(self, sentence: Sentence, line: Line, until: float | None) -> Sentence:
         end_ms = round((line.end or 0) * 1000)
         self._free_ms = end_ms + _GAP_MS
         self._pass(sentence)
         flags = tuple(flag for flag in sentence.flags if flag != Flag.OVERRUN)
         settled = replace(sentence, target=line, flags=flags)
-        return settled.flagged(Flag.OVERRUN) if end_ms > limit_ms else settled
+        self._last = settled if line.words else None
+        # The next sentence may be delayed by as much as nobody notices.
+        grace_ms = 0 if until is None else UNNOTICED_S * 1000 - _GAP_MS
+        overruns = end_ms > self._limit(sentence, until) + grace_ms
+        return settled.flagged(Flag.OVERRUN) if overruns else settled
 
     def _pass(self, sentence: Sentence) -> None:
         if sentence.source.end is not None:
@@ -117,31 +190,56 @@ def _target(sentence: Sentence) -> Line:
     return sentence.target
 
 
-def _length_ms(line: Line, voice: Voice) -> int:
-    return math.ceil(round(voice.duration(line) * 1000, 6))
+def _at(line: Line, start_ms: int, voice: Voice) -> Line:
+    length_ms = math.ceil(round(voice.duration(line) * 1000, 6))
+    return replace(line, start=start_ms / 1000, end=(start_ms + length_ms) / 1000)
 
 
-def _fits(line: Line, length_ms: int, room_ms: float) -> bool:
-    return length_ms * min(1, line.delivery.pace / _UNNOTICED) <= room_ms
-
-
-def _chosen(candidates: Sequence[Sentence], room_ms: float, voice: Voice) -> tuple[Sentence, int]:
-    """The first that fits, or else the shortest, and its length."""
-    tried = []
-    for sentence in candidates:
-        length_ms = _length_ms(_target(sentence), voice)
-        if _fits(_target(sentence), length_ms, room_ms):
-            return sentence, length_ms
-        tried.append((sentence, length_ms))
-    return min(tried, key=lambda pair: pair[1])
-
-
-def _hurried(line: Line, length_ms: int, room_ms: float, voice: Voice) -> tuple[Line, int]:
-    """The line at the pace that fits. Pauses and whole frames do not scale, so it takes rounds."""
-    for _ in range(_ROUNDS):
-        if length_ms <= room_ms or line.delivery.pace >= FASTEST:
+def _fitted(draft: _Draft, voice: Voice) -> Line:
+    """The target as it will be said. Whole frames do not scale evenly, so it takes rounds."""
+    line, cut, slot, pacing = _target(draft.sentence), draft.phrases, draft.slot, draft.pacing
+    weights = [max(end - start, 0.1) for start, end in slot.spans]
+    for attempt in range(_ROUNDS):
+        paced = _paced(line, cut, pacing.paces, weights)
+        lengths = _lengths(paced, cut, voice)
+        starts = [pacing.starts[0]]
+        for planned, length in zip(pacing.starts[1:], lengths, strict=False):
+            starts.append(max(planned, starts[-1] + length + SHORTEST_PAUSE_S))
+        if attempt and starts[-1] + lengths[-1] <= slot.limit + slot.slack_s:
             break
-        pace = line.delivery.pace * 1.01 * length_ms / max(room_ms, 1)
-        line = replace(line, delivery=replace(line.delivery, pace=min(FASTEST, round(pace, 3))))
-        length_ms = _length_ms(line, voice)
-    return line, length_ms
+        margin = 1 + 0.01 * attempt
+        better = pace([margin * s * p for s, p in zip(lengths, pacing.paces, strict=True)], slot)
+        if better[:2] == pacing[:2]:
+            break
+        pacing = better
+    words = list(paced.words)
+    for phrase, length, (start, following) in zip(cut, lengths, pairwise(starts), strict=False):
+        last = phrase.words.stop - 1
+        words[last] = replace(words[last], pause_s=round(following - start - length, 3))
+    return _at(replace(paced, words=tuple(words)), round(starts[0] * 1000), voice)
+
+
+def _paced(
+    line: Line, cut: Sequence[Phrase], paces: Sequence[float], weights: Sequence[float]
+) -> Line:
+    """With the shortest pause between the phrases. The line's pace is the mean of theirs."""
+    mean = round(sum(p * w for p, w in zip(paces, weights, strict=True)) / sum(weights), 3)
+    words, spelled = [], list(spell(line.words, line.language))  # "Mr." ends no sentence
+    for phrase, own in zip(cut, paces, strict=True):
+        for word, said in zip(line.words[phrase.words], spelled[phrase.words], strict=True):
+            pause_s = _STOP_S * (closing_mark(said) in STOPS)
+            words.append(replace(word, pace=round(own / mean, 3), pause_s=pause_s))
+        words[-1] = replace(words[-1], pause_s=SHORTEST_PAUSE_S * (phrase is not cut[-1]))
+    return replace(line, words=tuple(words), delivery=replace(line.delivery, pace=mean))
+
+
+def _lengths(line: Line, cut: Sequence[Phrase], voice: Voice) -> list[float]:
+    """The seconds of each phrase. Alone it would be read as an ending, so the last follows it."""
+
+    def duration(*parts: Phrase) -> float:
+        words = [word for part in parts for word in line.words[part.words]]
+        return voice.duration(replace(make_line(words, line.language), delivery=line.delivery))
+
+    last = duration(cut[-1])
+    others = (duration(phrase, cut[-1]) - last - SHORTEST_PAUSE_S for phrase in cut[:-1])
+    return [max(length, 0.01) for length in (*others, last)]

@@ -2,24 +2,45 @@
 
 import json
 import logging
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from vivavoce.audio.decode import probe, stream
-from vivavoce.audio.encode import KINDS, write_audio
+from vivavoce.audio.blocks import downmixed
+from vivavoce.audio.decode import (
+    SoundTrack,
+    mix_weights,
+    probe,
+    select_track,
+    stream,
+    stream_channels,
+)
+from vivavoce.audio.encode import KINDS, MONO, write_audio
 from vivavoce.audio.video import CONTAINERS, DubTrack, container_for, holds, write_video
 from vivavoce.document import Document, Sentence
 from vivavoce.dub.mixing import Mixer
-from vivavoce.errors import InputError, OutputError
+from vivavoce.errors import CancelledError, InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import FORMAT, RECEIPT, to_data, to_json
 from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.formats.text import to_text
 from vivavoce.formats.textgrid import document_textgrid
-from vivavoce.jobs.plan import SUBTITLED, VIDEO, Job, is_spoken
-from vivavoce.jobs.receipt import Receipt, digest, hidden, named, read_receipt, short_digest, takes
+from vivavoce.jobs.plan import STEMS, SUBTITLED, VIDEO, Job, is_spoken
+from vivavoce.jobs.receipt import (
+    Receipt,
+    digest,
+    hidden,
+    named,
+    read_receipt,
+    short_digest,
+    stamp,
+    takes,
+)
+from vivavoce.jobs.soundtrack import Tracks, write_soundtrack
+from vivavoce.jobs.workspace import Workspace
 from vivavoce.options import Options
 from vivavoce.protocols import RATE, Floats, Speech
 from vivavoce.text.languages import language
@@ -27,6 +48,21 @@ from vivavoce.text.languages import language
 _FORCE = "pass --force to replace it"
 
 logger = logging.getLogger(__name__)
+
+
+class Dub(NamedTuple):
+    """A finished dub, in blocks of (samples, channels)."""
+
+    blocks: Iterable[Floats] = ()
+    rate: int = RATE
+    channels: tuple[str, ...] = MONO
+
+
+def read_dub(path: Path | None) -> Dub:
+    """A transcript has no dub, and a text that nobody could translate leaves an empty one."""
+    if path is None or not (facts := probe(path)).duration:
+        return Dub()
+    return Dub(stream_channels(path), facts.rate, facts.channels)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +89,8 @@ class Outputs:
                 raise InputError(f"{job.input} has no picture, so it cannot become {kind}")
             if not holds(kind, film):
                 raise InputError(f"{kind} cannot hold the picture of {film}; ask for `video`")
+        if isinstance(options.background, Path) and is_spoken(job.formats):
+            probe(options.background)
         video = container_for(film) if film and options.to else ""
         if not job.suffixes(video):
             raise InputError(f"{job.input} has no picture that can be copied into a video")
@@ -63,6 +101,13 @@ class Outputs:
     @property
     def paths(self) -> tuple[Path, ...]:
         return tuple(named(self.stem, suffix) for suffix in self.suffixes)
+
+    @property
+    def source(self) -> Path | SoundTrack | None:
+        """The recording's sound track that was listened to."""
+        options = self.options
+        track = self.recording and select_track(self.recording, options.track, options.language)
+        return track if isinstance(track, SoundTrack) else self.recording
 
     @property
     def spoken(self) -> bool:
@@ -85,23 +130,23 @@ class Outputs:
 
     def draft(
         self,
-        folder: Path,
+        work: Workspace,
         results: Iterable[tuple[Sentence, Speech | None]],
         finished: Callable[[], Document],
+        cancel: threading.Event | None = None,
     ) -> Document:
-        """Write every format into `folder`. `finished` gives the document once results run out."""
-        track, rate = folder / "draft.wav", RATE
+        """Write every format as a draft. `finished` gives the document once results run out."""
+        stem = work.drafts / "draft"
         if self.spoken:
-            mixer = Mixer(self.recording, self.options, self.removed)
-            rate = mixer.rate
-            write_audio(track, mixer.mix(results), rate)
+            self._mix(stem, results, work, cancel)
         else:
             for _ in results:
                 pass
         document = finished()
         for suffix in self.suffixes:
-            if suffix not in ("wav", "json"):  # the document waits for its receipt
-                self.write(named(folder / "draft", suffix), document, _dub(track, rate), rate)
+            if suffix not in ("wav", STEMS, "json"):  # the document waits for its receipt
+                dub = read_dub(named(stem, "wav") if self.spoken else None)
+                self.write(named(stem, suffix), document, dub)
         if shown := [suffix for suffix in self.suffixes if suffix in SUBTITLED]:
             subtitles = SubtitleTrack.of(document, self.options, dubbed=self.spoken)
             subtitles.report(named(self.stem, shown[0]).name)
@@ -133,6 +178,8 @@ class Outputs:
         self._note(replace(receipt, recipe="", former=former))
         for draft, path in zip(drafts.values(), self.paths, strict=True):
             try:
+                if draft.is_dir() and path.exists():  # A folder cannot be replaced at one stroke.
+                    path.replace(draft.with_suffix(".former"))
                 draft.replace(path)
             except OSError as error:
                 raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
@@ -141,40 +188,61 @@ class Outputs:
         else:
             hidden(self.stem, RECEIPT).unlink()
 
-    def write(self, path: Path, document: Document, dub: Iterator[Floats], rate: int) -> None:
-        """Any format but the document, from the finished dub."""
+    def write(self, path: Path, document: Document, dub: Dub) -> None:
+        """Any format but the document and the stems, from the finished dub."""
         options, suffix = self.options, path.suffix[1:]
         if suffix in KINDS:
-            write_audio(path, dub, rate)
-        elif suffix in CONTAINERS and self.recording:
-            dubs = [self.dub_track(document, dub, rate, suffix)]
+            write_audio(path, *dub)
+        elif suffix in CONTAINERS and self.source:
+            dubs = [self.dub_track(document, dub, suffix)]
             original = self.source_language(document, suffix)
-            write_video(path, self.recording, dubs, original, options.start, options.end)
+            write_video(path, self.source, dubs, original, options.start, options.end)
         elif suffix == "html":
             from vivavoce.formats.report import excerpted, write_report
 
-            source = stream(self.recording, options.start, options.end) if self.recording else None
-            dubbed = dub if self.spoken else None
+            source = stream(self.source, options.start, options.end) if self.source else None
+            dubbed = downmixed(dub.blocks, mix_weights(dub.channels)) if self.spoken else None
             write_report(
-                path, excerpted(document, options.start, options.end), source, dubbed, rate
+                path, excerpted(document, options.start, options.end), source, dubbed, dub.rate
             )
         else:
             write_text(path, self._text(suffix, document))
 
-    def dub_track(
-        self, document: Document, dub: Iterable[Floats], rate: int, container: str
-    ) -> DubTrack:
+    def dub_track(self, document: Document, dub: Dub, container: str) -> DubTrack:
         """The dub and its subtitles, for a video in this container."""
         dubbed = _language_code(self.options.to or "und", container)
         subtitles = self._text(CONTAINERS[container].subtitles or "srt", document)
         original = self.source_language(document, container)
         shown = original if self.options.subtitles == "source" else dubbed
-        return DubTrack(dub, rate, dubbed, subtitles, shown)
+        return DubTrack(dub.blocks, dub.rate, dubbed, subtitles, shown, dub.channels)
 
     def source_language(self, document: Document, container: str) -> str:
         spoken = Counter(sentence.source.language for sentence in document.sentences)
         usual = max(spoken, key=spoken.__getitem__, default=self.options.language or "und")
         return _language_code(usual, container)
+
+    def _mix(
+        self,
+        stem: Path,
+        results: Iterable[tuple[Sentence, Speech | None]],
+        work: Workspace,
+        cancel: threading.Event | None,
+    ) -> None:
+        def check_cancelled() -> None:
+            if cancel and cancel.is_set():
+                raise CancelledError("the work was cancelled")
+
+        def tracks(stem: Path) -> Tracks:
+            return Tracks(
+                named(stem, "wav"), named(stem, STEMS) if STEMS in self.suffixes else None
+            )
+
+        options, source, spool = self.options, self.source, named(stem, "spool")
+        version = _version(self.recording), isinstance(source, SoundTrack) and source.number
+        mixer = Mixer(source, options, results, spool, work, version, self.removed, check_cancelled)
+        background = _version(options.background)
+        settings = repr((version, background, options.loudness, options.start, options.end))
+        write_soundtrack(mixer, tracks(stem), tracks(self.stem), options.loudness, settings, work)
 
     def _note(self, receipt: Receipt) -> None:
         write_text(hidden(self.stem, RECEIPT), json.dumps({RECEIPT: receipt.to_data()}))
@@ -187,10 +255,9 @@ class Outputs:
         return SubtitleTrack.of(document, self.options, dubbed=self.spoken).text(suffix)
 
 
-def _dub(track: Path, rate: int) -> Iterator[Floats]:
-    """A text that nobody could translate leaves a track without samples."""
-    if probe(track).duration:
-        yield from stream(track, rate=rate)
+def _version(file: Path | str | None) -> str | None:
+    """What tells a file from any other. A large one is not read for it."""
+    return stamp(file) or digest(file) if isinstance(file, Path) else file
 
 
 def _language_code(tag: str, container: str) -> str:

@@ -17,6 +17,7 @@ from vivavoce.parallel import ordered_map
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.silent import around_silent
 from vivavoce.pipeline.translate import Candidates
+from vivavoce.prosody.moving import boundary_cost
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.same_language import copied, is_copy
 
@@ -51,7 +52,8 @@ def _placed(
     """
     options, media = context.options, context.media
     end = min(filter(None, [options.end, media.duration if media else None]), default=None)
-    timeline = Timeline(options.timing, options.start, end)
+    pauses = None if options.prosody == "off" else boundary_cost
+    timeline = Timeline(options.timing, options.start, end, pauses)
     pairs: Iterable[tuple[Candidates, Candidates]] = pairwise(chain(sentences, [()]))
     if options.timing != "synced":  # It need not wait to see when the next sentence starts.
         pairs = ((candidates, ()) for candidates in sentences)

@@ -31,7 +31,7 @@ class Metric:
     @property
     def digits(self) -> int:
         """Decimals worth showing: more for a score that runs from 0 to 1."""
-        return 2 if self.statistic in (f1, spearman) else 1
+        return 2 if self.statistic in (f1, fraction, spearman) else 1
 
     def of(self, counts: Counts) -> float:
         return float(self.statistic(np.array([counts], float)))
@@ -74,6 +74,29 @@ def ratio(table: Table) -> float:
     """Percent, from (part, whole)."""
     part, whole = table.sum(axis=0)
     return float(100 * part / whole) if whole else math.nan
+
+
+def fraction(table: Table) -> float:
+    """From 0 to 1, from (part, whole)."""
+    return ratio(table) / 100
+
+
+def lowest(table: Table) -> float:
+    return float(table.min())
+
+
+def highest(table: Table) -> float:
+    return float(table.max())
+
+
+def farthest(table: Table) -> float:
+    """The value that is farthest from zero."""
+    return float(table.flat[np.abs(table).argmax()])
+
+
+def decibels(table: Table) -> float:
+    """From the energies of (part, whole)."""
+    return 10 * math.log10(max(fraction(table), 1e-10))
 
 
 def f1(table: Table) -> float:
