@@ -105,6 +105,7 @@ def separate(
     voice[:, carriers] = ((_power(main) * share) @ weighting)[:, None] * direction**2
     # Notes are not steady, and noise in their place would be heard. Only the bed under them stays.
     room = _without_peaks(room)
+    odds += _extra_caution(band.sum(axis=1))
     stored = np.rint(odds / _ODDS_STEP).clip(-127, 127).astype(np.int8)
     return Separation(voice, carriers, room, likeness, stored, direction, spill)
 
@@ -235,6 +236,12 @@ def _has_background(power: Floats, speaking: NDArray[np.bool_]) -> bool:
     quiet = power[_quietest(levels), :120]  # Music has peaks below 3 kHz, and hiss has none.
     in_peaks = (quiet * (quiet > 8 * _without_peaks(quiet))).sum(axis=1)
     return bool(np.mean(in_peaks > 0.12 * quiet.sum(axis=1)) > 0.5)
+
+
+def _extra_caution(levels: Floats) -> float:
+    """In log odds. A faint background would not cover what is left of the voice."""
+    depth_db = 10 * np.log10(np.quantile(levels, 0.95) / (np.quantile(levels, 0.1) + 1e-20) + 1)
+    return float(np.interp(depth_db, [28, 38], [0, 2.5]))
 
 
 def _quietest(levels: Floats) -> NDArray[np.intp]:
