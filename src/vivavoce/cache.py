@@ -14,8 +14,8 @@ from vivavoce.protocols import Cache
 Record = tuple[Any, NDArray[Any] | None]
 """What JSON can hold, and an array that goes with it."""
 
-SPEECH = "speech"
-"""The kind of result that outlasts its job."""
+SPEECH, MIX = "speech", "mix"
+"""The kinds of result that outlast their job."""
 
 
 def cached(

@@ -59,6 +59,7 @@ class Word:
     profile: Profile | None = None  # measured on the source side, to be rendered on the target's
     pause_s: float = 0.0  # silence after it, inside the sentence; measured or to be rendered
     spoken: str | None = None  # a respelling that the voice says in place of the text
+    pace: float = 1.0  # of its phrase in a dub, as a multiple of the line's
 
     @property
     def stressed(self) -> bool:

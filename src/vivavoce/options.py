@@ -1,6 +1,7 @@
 """Every choice that shapes a result, declared once for the command line, the API and the server."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -12,7 +13,8 @@ Timing = Literal["synced", "natural"]
 Quality = Literal["fast", "balanced", "best"]
 Device = Literal["auto", "cpu", "cuda"]
 Denoise = Literal["auto", "on", "off"]
-Background = Literal["between", "duck", "none"]
+Background = Literal["keep", "between", "duck", "none"]
+Loudness = Literal["source", "off"] | float
 Subtitles = Literal["target", "source", "both"]
 
 STYLES = ("default", "netflix", "bbc")
@@ -23,6 +25,16 @@ def _option(default: Any, description: str) -> Any:
     return field(default=default, metadata={"help": description})
 
 
+def _loudness(value: object) -> object:
+    if value in ("source", "off"):
+        return value
+    typed = str(value).lower().removesuffix("lufs").replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    with suppress(ValueError):
+        if -50 <= float(typed) <= -5:
+            return float(typed)
+    raise OptionError(f"loudness must be source, off, or LUFS from -50 to -5, not {value!r}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
     to: str | None = _option(None, "The language to translate into, or several: fr,de.")
@@ -30,8 +42,13 @@ class Options:
     quality: Quality = _option(_QUALITY, "Picks the sizes of the models.")
     prosody: Prosody = _option("full", "What is carried over of how it was said.")
     timing: Timing = _option("synced", "Fit each sentence to its slot, or keep the voice's pace.")
-    background: Background = _option(
-        "between", "Keep the original sound between sentences, duck it under them, or drop it."
+    background: Background | Path = _option(
+        "keep",
+        "What is heard besides the dub: all but the voices (keep), a file of music and effects, "
+        "the original between sentences, the original ducked, or none.",
+    )
+    loudness: Loudness = _option(
+        "source", "Follow the source, or reach this many LUFS; off gives a plain mono mix."
     )
     denoise: Denoise = _option("auto", "Compensate for noise when it is heard, always, or never.")
     subtitles: Subtitles = _option("target", "Which side the subtitles and text files show.")
@@ -61,9 +78,13 @@ class Options:
             if get_origin(option.type) is Literal and value not in get_args(option.type):
                 choices = ", ".join(get_args(option.type))
                 raise OptionError(f"{option.name} must be one of {choices}, not {value!r}")
-            preset = option.name == "style" and value in STYLES
-            if Path in get_args(option.type) and value is not None and not preset:
+            words = {"style": STYLES, "background": get_args(Background)}.get(option.name, ())
+            if Path in get_args(option.type) and value is not None and value not in words:
                 object.__setattr__(self, option.name, Path(value))
+        object.__setattr__(self, "loudness", _loudness(self.loudness))
+        if isinstance(path := self.background, Path) and not (path.suffix or path.exists()):
+            choices = ", ".join(get_args(Background))
+            raise OptionError(f"background must be one of {choices}, or a file, not {path.name!r}")
         if self.speakers is not None and self.speakers < 1:
             raise OptionError("speakers must be 1 or more")
         if self.track is not None and self.track < 1:

@@ -12,8 +12,16 @@ from av.container import InputContainer, OutputContainer
 from av.stream import Disposition, Stream
 from av.subtitles.codeccontext import SubtitleCodecContext
 
-from vivavoce.audio.decode import opened, origin_s, picture, sound_track, stream
-from vivavoce.audio.encode import add_track, created, packets
+from vivavoce.audio.decode import (
+    SoundTrack,
+    opened,
+    origin_s,
+    picture,
+    probe,
+    sound_track,
+    stream_channels,
+)
+from vivavoce.audio.encode import MONO, add_track, created, packets
 from vivavoce.errors import OutputError
 from vivavoce.protocols import Floats
 
@@ -53,6 +61,7 @@ class DubTrack(NamedTuple):
     language: str
     subtitles: str
     subtitles_language: str
+    channels: tuple[str, ...] = MONO
 
 
 def holds(kind: str, source: Path) -> bool:
@@ -71,7 +80,7 @@ def container_for(source: Path) -> str:
 
 def write_video(
     path: Path,
-    source: Path,
+    source: Path | SoundTrack,
     dubs: Sequence[DubTrack],
     source_language: str,
     start: float | None = None,
@@ -79,9 +88,9 @@ def write_video(
 ) -> None:
     """The first dub is the default track. An excerpt's picture begins at a key frame."""
     kind = CONTAINERS[path.suffix.lstrip(".")]
-    rate = dubs[0].rate
+    rate, channels = dubs[0].rate, probe(source).channels
     try:
-        with opened(source) as original, created(path, kind.format) as video:
+        with opened(Path(source)) as original, created(path, kind.format) as video:
             video.metadata.update(_credits(original.metadata))
             if start is None and end is None:
                 video.set_chapters(original.chapters())
@@ -91,8 +100,10 @@ def write_video(
             if _fits(spoken, kind):
                 copies[spoken.index] = kept = _add_copy(video, spoken)
             else:
-                kept = anew = add_track(video, kind.sound, rate)
-                made.append(packets(anew, stream(source, start, end, rate), rate))
+                kept = anew = add_track(video, kind.sound, rate, channels)
+                made.append(
+                    packets(anew, stream_channels(source, start, end, rate), rate, channels)
+                )
             kept.disposition = Disposition.original
             if kept.metadata.get("language", "und") == "und":
                 kept.metadata["language"] = _code(source_language, kind)
@@ -113,10 +124,10 @@ def write_video(
 
 
 def _add_dub(video: OutputContainer, dub: DubTrack, kind: Container, *, default: bool) -> Packets:
-    track = add_track(video, kind.sound, dub.rate)
+    track = add_track(video, kind.sound, dub.rate, dub.channels)
     track.metadata["language"] = _code(dub.language, kind)
     track.disposition = Disposition.dub | Disposition.default if default else Disposition.dub
-    return packets(track, dub.sound, dub.rate)
+    return packets(track, dub.sound, dub.rate, dub.channels)
 
 
 def _code(language: str, kind: Container) -> str:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import MISSING, fields
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +21,8 @@ _PLACEHOLDERS = {
     **dict.fromkeys(("glossary", "phrasebook"), "FILE"),
     **dict.fromkeys(("speakers", "track"), "N"),
     "style": "NAME|FILE",
+    "background": "keep|between|duck|none|FILE",
+    "loudness": "source|off|LUFS",
     "pack": "DIR",
 }
 
@@ -51,7 +52,7 @@ def with_options(
             needed = option.name in require or option.default is MISSING
             default = inspect.Parameter.empty if needed else option.default
             kind = list[str] | None if placeholder == "LANG" else option.type  # may be repeated
-            kind = str | None if kind == str | Path | None else kind
+            kind = str | None if "|" in (placeholder or "") else kind  # `Options` parses it
             annotation = Annotated[kind, flag]  # type: ignore[valid-type]
             flags.append(
                 inspect.Parameter(option.name, keyword, default=default, annotation=annotation)

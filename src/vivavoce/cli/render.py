@@ -11,7 +11,7 @@ from vivavoce.errors import OptionError
 from vivavoce.options import Options
 
 _CHANGEABLE = (
-    *("prosody", "timing", "background", "subtitles", "style", "pack"),
+    *("prosody", "timing", "background", "loudness", "subtitles", "style", "pack"),
     *("glossary", "translator", "voice", "offline"),
 )
 

@@ -45,7 +45,17 @@ def translate(
 
 
 @with_options(
-    ["to", "prosody", "timing", "background", "subtitles", "translator", "voice", "phrasebook"]
+    [
+        "to",
+        "prosody",
+        "timing",
+        "background",
+        "loudness",
+        "subtitles",
+        "translator",
+        "voice",
+        "phrasebook",
+    ]
 )
 def transcribe(
     inputs: Inputs,

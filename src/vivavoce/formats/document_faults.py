@@ -72,6 +72,7 @@ def _word_faults(word: Word) -> Iterator[str]:
     yield from _time_faults(word)
     yield from _outside("emphasis", word.emphasis, 0, 1)
     yield from _outside("pause_s", word.pause_s, 0, 60)
+    yield from _outside("pace", word.pace, 0.25, 4)
     if (profile := word.profile) and not (profile.stretch and profile.gain_db and profile.pitch_st):
         yield "profile: each of its lists needs a number"
 

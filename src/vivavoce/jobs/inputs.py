@@ -43,6 +43,7 @@ def recordings_in(folder: Path) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(folder, onerror=unreadable):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = [name for name in folders if not _is_output(Path(parent, name))]  # stems
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if _RECORDING.fullmatch(path.suffix) and not _is_output(path):
                 yield path

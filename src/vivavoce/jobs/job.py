@@ -111,7 +111,7 @@ def run_job(
             return locations.publish(replace(run.document, media=media, layout=layout))
 
         with closing(run):
-            document = outputs.draft(work.drafts, run, finished)
+            document = outputs.draft(work, run, finished, cancel)
         check_unchanged(job.input, receipt.content)
         if recording:
             check_unchanged(recording, digest_before)

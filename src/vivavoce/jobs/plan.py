@@ -18,7 +18,10 @@ from vivavoce.options import Options
 VIDEO = "video"
 """The input's own container if it has a picture, and otherwise nothing."""
 
-SOUNDING = (*KINDS, VIDEO, *CONTAINERS)
+STEMS = "stems"
+"""A folder with the background and each speaker apart."""
+
+SOUNDING = (*KINDS, STEMS, VIDEO, *CONTAINERS)
 SUBTITLED = ("srt", "vtt", "ass", "ttml")
 FORMATS = (*SUBTITLED, "txt", "json", "html", "TextGrid", *SOUNDING)
 

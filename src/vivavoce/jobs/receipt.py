@@ -119,7 +119,7 @@ def restored(made: Receipt) -> Options:
 def _from_format_1(values: Mapping[str, Any]) -> dict[str, Any]:
     """The options that mean today what these meant then, when other defaults went unnoted."""
     quality = "best" if values.get("quality") == "best" else "fast"
-    return {"background": "between", **values, "quality": quality}
+    return {"background": "between", "loudness": "off", **values, "quality": quality}
 
 
 def recipe(options: Options) -> str:

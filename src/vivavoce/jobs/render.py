@@ -90,10 +90,10 @@ def render(
             media = new.media if recording else None
             run = pipeline.dub(new, media=media, cache=work, cancel=cancel)
             with closing(run):
-                done = outputs.draft(work.drafts, run, lambda: published(run.document))
+                done = outputs.draft(work, run, lambda: published(run.document), cancel)
             respoken = run.synthesized
         else:
-            done, respoken = outputs.draft(work.drafts, (), lambda: published(new)), ()
+            done, respoken = outputs.draft(work, (), lambda: published(new)), ()
         if digest(path) != found:
             raise OutputError(f"{path} was saved again meanwhile; render it once more")
         if recording:

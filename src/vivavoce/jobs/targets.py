@@ -1,20 +1,19 @@
 """One input into several languages: it is heard once, and a video gets a track for each."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vivavoce.audio.decode import probe, stream
 from vivavoce.audio.video import CONTAINERS, write_video
 from vivavoce.errors import VivavoceError
 from vivavoce.formats.document import RECEIPT, read_document
 from vivavoce.jobs.inputs import is_text, recording_of
 from vivavoce.jobs.job import Outcome, finished_files, run_job
 from vivavoce.jobs.locations import Locations
-from vivavoce.jobs.outputs import Outputs
+from vivavoce.jobs.outputs import Outputs, read_dub
 from vivavoce.jobs.plan import VIDEO, Job, plan_jobs
 from vivavoce.jobs.receipt import (
     Receipt,
@@ -25,7 +24,6 @@ from vivavoce.jobs.receipt import (
     short_digest,
 )
 from vivavoce.jobs.workspace import has_workspace, workspace
-from vivavoce.protocols import Floats
 
 if TYPE_CHECKING:
     from vivavoce.pipeline import Branch, Pipeline
@@ -65,15 +63,17 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
         if made.recipe == job.recipe and not job.force and all(map(Path.exists, outputs.paths)):
             return Outcome(job.input, outputs.paths, skipped=True)
         outputs.protect(job)
-        assert recording
+        assert outputs.source
         for suffix in outputs.suffixes:
             dubs = [
-                replace(outputs, options=one).dub_track(document, *_sound(stem), suffix)
+                replace(outputs, options=one).dub_track(
+                    document, read_dub(named(stem, "wav")), suffix
+                )
                 for stem, document, one in zip(parts, documents, options, strict=True)
             ]
             original = outputs.source_language(documents[0], suffix)
             draft = named(work.drafts / "draft", suffix)
-            write_video(draft, recording, dubs, original, options[0].start, options[0].end)
+            write_video(draft, outputs.source, dubs, original, options[0].start, options[0].end)
         receipt = Receipt(input=job.input.name, recipe=job.recipe, parts=[p.name for p in parts])
         outputs.commit(work.drafts, documents[0], receipt)
     return Outcome(job.input, outputs.paths)
@@ -90,11 +90,6 @@ def videos_with(stem: Path) -> list[tuple[Job, list[Path]]]:
         if there and stem in parts and all(named(part, "wav").exists() for part in parts):
             found.append((Job(Path(made.input), video, there, ""), parts))
     return found
-
-
-def _sound(stem: Path) -> tuple[Iterator[Floats], int]:
-    rate = probe(path := named(stem, "wav")).rate
-    return stream(path, rate=rate), rate
 
 
 def _run_together(

@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from filelock import FileLock, Timeout
 
-from vivavoce.cache import SPEECH
+from vivavoce.cache import MIX, SPEECH
 from vivavoce.errors import OutputError
 from vivavoce.files import staged
 from vivavoce.jobs.receipt import hidden
@@ -39,8 +39,8 @@ class Workspace:
             draft.write_bytes(_checksum(value) + value)
 
     def keep_speech(self, stem: Path) -> None:
-        """Store this run's speech for `render`, and none of sentences that are gone."""
-        keys = sorted(key for key in self._used if key.endswith(SPEECH))
+        """Store this run's speech and mixing for `render`, and none of sentences that are gone."""
+        keys = sorted(key for key in self._used if key.endswith((SPEECH, MIX)))
         with staged(hidden(stem, SPEECH)) as draft:
             with ZipFile(draft, "w") as archive:
                 for key in keys:

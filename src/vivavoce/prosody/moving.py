@@ -30,7 +30,7 @@ def pauses(source: Line, target: Line, links: Sequence[Link]) -> list[float]:
         if not word.pause_s or not links or len(target.words) < 2:
             continue
         cost, place = min(
-            (_boundary_cost((index, place), source, target, links), place)
+            (boundary_cost((index, place), source, target, links), place)
             for place in range(len(target.words) - 1)
         )
         exists = cost <= max(1, len(links) / 5)  # Reordering may leave no such boundary.
@@ -54,7 +54,8 @@ def _counterparts(index: int, source: Line, target: Line, links: Sequence[Link])
     return [j for j, other in weights.items() if abs(other - own) == nearest]
 
 
-def _boundary_cost(boundary: Link, source: Line, target: Line, links: Sequence[Link]) -> float:
+def boundary_cost(boundary: Link, source: Line, target: Line, links: Sequence[Link]) -> float:
+    """How badly a pause after the source word is matched by one after the target word."""
     index, place = boundary
     crossings = sum((i <= index) != (j <= place) for i, j in links)
     beside = ((index, place) in links) + ((index + 1, place + 1) in links)

@@ -77,7 +77,7 @@ class SteeredVoice:
 
     def _length(self, score: PhraseControls, delivery: Delivery) -> int:
         """The samples that a phrase and its pause take. The sound is cut and padded to this."""
-        seconds = score.frames(delivery.pace)[1:-2].sum() * self._engine.frame_s
+        seconds = score.frames(_pace(score, delivery))[1:-2].sum() * self._engine.frame_s
         return round(float(seconds + max(score.words[-1].pause_s, _MARGINS_S)) * self._engine.rate)
 
     def _take(self, phrase: Sequence[Word], line: Line, key_st: float) -> _RenderedPhrase:
@@ -85,7 +85,7 @@ class SteeredVoice:
         if not any(map(len, score.sounds)):
             return _RenderedPhrase(score, np.zeros(1, np.float32), np.zeros(1), np.zeros(2))
         # An engine that cannot transpose speaks slower and is played faster, or the reverse.
-        planned = score.frames(line.delivery.pace)
+        planned = score.frames(_pace(score, line.delivery))
         frames = score.resized(planned, 1 if engine.transposes else 2 ** (key_st / 12))
         played = round(engine.rate * frames.sum() / planned.sum() / 25) * 25
         edges = np.r_[0, np.cumsum(frames)] * engine.frame_s - engine.lead_s
@@ -106,6 +106,10 @@ def _finish(take: _RenderedPhrase, gain_db: float, length: int, rate: int) -> tu
     sound = np.pad(levels.faded(sound, rate), (max(0, -start), 0))
     times = np.clip(_word_times(take) - start / rate, 0, length / rate)
     return np.pad(sound, (0, length - len(sound))), times
+
+
+def _pace(score: PhraseControls, delivery: Delivery) -> float:
+    return delivery.pace * score.words[0].pace
 
 
 def _words(line: Line) -> tuple[Word, ...]:

@@ -12,7 +12,7 @@ from vivavoce.errors import InputError, OptionError
 from vivavoce.files import staged
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.jobs.inputs import is_text, read_input
-from vivavoce.jobs.plan import FORMATS, SOUNDING, VIDEO, plan_jobs
+from vivavoce.jobs.plan import FORMATS, SOUNDING, STEMS, VIDEO, plan_jobs
 from vivavoce.jobs.receipt import named
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.files.records import FILES, Choices, JobRecord
@@ -110,4 +110,4 @@ def _formats(*, spoken: bool, filmed: bool) -> list[str]:
     absent = {*CONTAINERS} if spoken else {*SOUNDING}
     if not filmed:
         absent.add(VIDEO)
-    return [name for name in FORMATS if name not in absent]
+    return [name for name in FORMATS if name not in (*absent, STEMS)]  # a folder is no download

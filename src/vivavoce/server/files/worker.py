@@ -3,23 +3,22 @@
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vivavoce.audio.decode import probe, stream
 from vivavoce.audio.encode import write_audio
 from vivavoce.document import Document
 from vivavoce.errors import CancelledError
 from vivavoce.formats.document import read_document
 from vivavoce.jobs import plan
 from vivavoce.jobs.job import run_job
-from vivavoce.jobs.outputs import Outputs
+from vivavoce.jobs.outputs import Outputs, read_dub
 from vivavoce.jobs.render import render, save_edits
 from vivavoce.pipeline import Pipeline
 from vivavoce.progress import Progress
-from vivavoce.protocols import RATE, Floats
+from vivavoce.protocols import RATE
 from vivavoce.server.files.records import FILES, Edit, JobRecord, with_edits
 from vivavoce.server.limits import Limits
 from vivavoce.server.priority import CancelToken, PriorityGate
@@ -128,8 +127,9 @@ class JobWorker:
             outputs = Outputs.of(wanted, sounds.get("upload"), options)
             [path] = outputs.paths
             if not path.exists():
-                dub, rate = _dub(sounds.get("target"))
-                outputs.write(path, read_document(document), cancel.paced(dub), rate)
+                dub = read_dub(sounds.get("target"))
+                paced = dub._replace(blocks=cancel.paced(dub.blocks))
+                outputs.write(path, read_document(document), paced)
             return path
 
     def _work(self, id: str, cancel: CancelToken) -> None:
@@ -195,10 +195,3 @@ class JobWorker:
             job = self.shelf.load(id)
             yield job
             self.shelf.save(id, job)
-
-
-def _dub(path: Path | None) -> tuple[Iterable[Floats], int]:
-    """Its blocks and their rate. A transcript has no dub, and that of no speech may be empty."""
-    if path and (facts := probe(path)).duration:
-        return stream(path, rate=facts.rate), facts.rate
-    return (), RATE
