@@ -1,38 +1,81 @@
-from browser import PHONE, button, fits_the_screen, opened, type_into
+"""The Files page in a real browser."""
+
+import re
+
+from browser import PHONE, button, fits_the_screen, opened, press, type_into, until
+from playwright.sync_api import expect
 from recordings import write_film
+from server_jobs import document, settled
 
 from vivavoce.audio.decode import load
+from vivavoce.audio.encode import audio_bytes
+from vivavoce.protocols import RATE
 
 
-def test_a_video_is_translated_corrected_reloaded_and_deleted(client, french, tmp_path):
-    film = write_film(tmp_path / "a&lt;b.mp4", load(french), 4)
+def give(page, files):
+    listed = [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+    page.set_input_files("#drop input", listed)
+
+
+def test_a_video_is_translated_watched_corrected_and_deleted(client, french, tmp_path):
+    film = write_film(tmp_path / "a&lt;b.webm", load(french), 4, "libvpx", "libopus")
     with opened(f"{client.url}/#files", **PHONE) as page:
-        page.wait_for_selector("#drop")
+        page.get_by_text("More options").click()
+        page.get_by_label("Background").select_option("none")
         assert fits_the_screen(page)
         page.set_input_files("#drop input", film)
         page.get_by_role("link", name=film.name).click()
-        button(page, "Edit").click()
-        type_into(page.locator("textarea[name=target]"), "Bikes outnumber people.")
-        with page.expect_response("**/speech") as said:
-            button(page, "Save").click()
-        assert said.value.ok
-        page.locator(".texts", has_text="outnumber").wait_for()
-
-        page.get_by_label("A click stresses a word").check()
-        button(page, "people.").click()
-        page.locator(".texts mark", has_text="people").wait_for()
+        button(page, "Play").click()
+        until(page, lambda: page.locator("video").evaluate("video => video.currentTime"))
         page.reload()
-        page.locator(".texts mark", has_text="people").wait_for()
-        page.get_by_label("Voice of A").wait_for()
+        page.locator(".rows .who").first.click()
+        expect(page.locator(".subtitles")).to_contain_text("more")
+        page.locator(".rows p.target").click()
+        type_into(page.get_by_label("Translation"), "Bikes outnumber *people*.\n")
+        expect(page.locator(".words .stressed").last).to_have_text("people.")
+        page.reload()
+        expect(page.locator(".rows p.target mark")).to_have_text("people")
         page.locator(".target .wave").wait_for()
         assert fits_the_screen(page)
 
+        button(page, "Download").click()
         with page.expect_download() as saved:
-            button(page, "Download").click()
-        assert saved.value.suggested_filename.endswith(".en.mp4")
+            button(page, "Dubbed video").click()
+        assert saved.value.suggested_filename.endswith(".en.webm")
 
-        page.get_by_role("link", name="Files").click()
-        page.on("dialog", lambda dialog: dialog.accept())
-        row = page.locator("#jobs li", has_text=film.name)
+        press(page, "Escape")
+        page.get_by_role("link", name="All files").click()
+        row = page.locator(".jobs > li", has_text=film.name)
         button(row, "Delete").click()
+        button(page, "Delete it").click()
         row.wait_for(state="detached")
+
+
+def test_each_bad_file_is_explained_and_documents_find_their_recordings(serving, tmp_path, english):
+    sound = audio_bytes(load(english), RATE)
+    options = {"timing": "natural", "background": "none"}
+    with serving(tmp_path, options) as client, opened(f"{client.url}/#files") as page:
+        page.get_by_text("More options").click()
+        expect(page.get_by_label("Timing")).to_have_value("natural")
+        cue = b"1\n00:00:01,000 --> 00:00:02,000\nHello.\n"
+        give(page, {"a.wav": b"not sound", "b.mp4": b"", "c.srt": cue})
+        expect(page.get_by_role("alert")).to_have_text(
+            [re.compile("^a.wav"), re.compile("^b.mp4"), re.compile("^c.srt.* with “From”.$")]
+        )
+
+        def naming(recording):
+            made = {
+                "media": {"path": f"../{recording}"},
+                "receipt": {"options": {"prosody": "off"}},
+            }
+            return document([("Hello.", "Hallo.")], slot_s=2, **made).encode()
+
+        files = {"1.json": naming("y.wav"), "2.json": naming("x.wav"), "x.wav": sound}
+        give(page, files | {"y.wav": sound})
+        until(page, lambda: len(client.get("/v1/jobs").json()) == 2)
+        jobs = [settled(client, f"/v1/jobs/{job['id']}") for job in client.get("/v1/jobs").json()]
+        assert [(job["name"], job["recording"], job["options"]["prosody"]) for job in jobs] == [
+            ("2.json", "media/x.wav", "off"),
+            ("1.json", "media/y.wav", "off"),
+        ]
+        assert len(client.get("/v1/jobs").json()) == 2

@@ -1,29 +1,15 @@
+import io
 import json
-import time
 
+import av
 import numpy as np
 import pytest
+from recordings import write_film
+from server_jobs import document, settled, texts, upload
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import audio_bytes
 from vivavoce.protocols import RATE
-
-
-def upload(client, name, content, files=None, **fields):
-    answer = client.post("/v1/jobs", files={"file": (name, content), **(files or {})}, data=fields)
-    assert answer.status_code == 202, answer.text
-    return f"/v1/jobs/{answer.json()['id']}"
-
-
-def settled(client, path):
-    while (job := client.get(path).json())["state"] in ("queued", "running"):
-        time.sleep(0.1)
-    assert job["state"] == "done", job
-    return job
-
-
-def targets(client, path):
-    return [s["target"]["text"] for s in client.get(f"{path}/document").json()["sentences"]]
 
 
 @pytest.fixture(scope="module")
@@ -51,30 +37,17 @@ def test_edits_reach_the_sound_and_the_downloads(client, job, tmp_path):
     client.patch(f"{job}/speakers", json={"speaker": "A", "voice": voice})
     early = tmp_path / "early.wav"
     early.write_bytes(client.get(f"{job}/sentences/1/speech").content)
-    assert targets(client, job) == ["There are more *bikes* than people."]
+    assert texts(client, job) == ["There are more *bikes* than people."]
     assert "more <i>bikes</i> than" in client.get(f"{job}/files/srt").text
     settled(client, job)
     sound = client.get(f"{job}/files/wav").content
     heard = client.post("/v1/audio/transcriptions", files={"file": sound}).json()["text"]
     assert sound != before
     assert "bikes than people" in heard
-    document = client.get(f"{job}/document").json()
-    assert document["speakers"]["A"]["voice"] == voice
-    line = document["sentences"][0]["target"]
+    data = client.get(f"{job}/document").json()
+    assert data["speakers"]["A"]["voice"] == voice
+    line = data["sentences"][0]["target"]
     assert len(load(early)) / RATE == pytest.approx(line["end"] - line["start"], abs=0.02)
-
-
-@pytest.mark.parametrize(
-    ("part", "change", "status"),
-    [
-        ("sentences/9", {"target": "x"}, 404),
-        ("sentences/1", {"target": "an *open mark"}, 400),
-        ("sentences/1", {"stress": {99: True}}, 400),
-        ("speakers", {"speaker": "A", "voice": "mine.onnx"}, 400),
-    ],
-)
-def test_a_bad_edit_is_refused(client, job, part, change, status):
-    assert client.patch(f"{job}/{part}", json=change).status_code == status
 
 
 @pytest.mark.parametrize(
@@ -90,25 +63,23 @@ def test_a_bad_upload_or_a_named_model_is_refused_and_leaves_nothing(client, eng
 
 
 def test_a_document_opens_with_its_recording_and_cannot_name_other_files(client, job, french):
-    document = client.get(f"{job}/files/json").json()
-    document["media"]["path"] = str(french)
-    document["speakers"]["A"]["voice"] = "mine.onnx"
-    alone = upload(client, "talk.en.json", json.dumps(document))
-    whole = upload(client, "talk.en.json", json.dumps(document), {"media": french.read_bytes()})
+    data = client.get(f"{job}/files/json").json()
+    data["media"]["path"] = str(french)
+    data["speakers"]["A"]["voice"] = "mine.onnx"
+    alone = upload(client, "talk.en.json", json.dumps(data))
+    whole = upload(client, "talk.en.json", json.dumps(data), {"media": french.read_bytes()})
     for path, status in ((alone, 404), (whole, 200)):
         settled(client, path)
-        assert targets(client, path) == targets(client, job)
+        assert texts(client, path) == texts(client, job)
         assert client.get(f"{path}/sound/source").status_code == status
 
 
 def test_a_transcript_is_dubbed_though_its_recording_has_the_name_of_the_dub(client, job, french):
-    document = client.get(f"{job}/document").json()
-    source = document["sentences"][0]["source"] | {"language": "en"}
-    document["sentences"] = [{"id": 1, "speaker": "A", "source": source}]
+    data = client.get(f"{job}/document").json()
+    source = data["sentences"][0]["source"] | {"language": "en"}
+    data["sentences"] = [{"id": 1, "speaker": "A", "source": source}]
     sound = audio_bytes(load(french), RATE)
-    path = upload(
-        client, "talk.json", json.dumps(document), {"media": ("talk.wav", sound)}, to="en"
-    )
+    path = upload(client, "talk.json", json.dumps(data), {"media": ("talk.wav", sound)}, to="en")
     settled(client, path)
     assert client.get(f"{path}/sound/upload").content == sound
     assert client.get(f"{path}/files/wav").content != sound
@@ -142,3 +113,43 @@ def test_a_job_can_be_cancelled_and_resumed(client, english):
     client.post(f"{path}/resume")
     assert "wav" not in settled(client, path)["formats"]
     assert client.get(f"{path}/files/txt").text.count("disgusting") == 3
+
+
+def test_a_document_keeps_the_options_that_made_it_but_names_no_file(client, french):
+    sound = audio_bytes(np.tile(load(french), 9)[: 12 * RATE], RATE)
+    made = {"background": "duck", "subtitles": "both", "start": 4, "glossary": str(french)}
+    given = document(receipt={"options": made | {"style": str(french)}})
+    data = json.loads(given)
+    del data["sentences"][0]
+    path = upload(client, "tour.json", json.dumps(data), {"media": sound}, prosody="off")
+    options = {name: value for name, value in settled(client, path)["options"].items() if value}
+    assert options == {
+        **{"to": "de", "prosody": "off"},
+        **{"background": "duck", "subtitles": "both", "start": 4},
+    }
+    assert client.get(f"{path}/files/srt").text.startswith("1\n00:00:00,")
+    assert "We have" in client.get(f"{path}/files/srt").text
+    client.patch(path, json={"subtitles": "target"})
+    assert "We have" not in client.get(f"{path}/files/srt").text
+
+
+def test_a_document_with_another_recording_is_refused(client, job, french, english):
+    given = client.get(f"{job}/files/json").content
+    alike = audio_bytes(load(french)[::-1].copy(), RATE)
+    for media in (("other.wav", alike), ('é "talk".flac', english.read_bytes())):
+        answer = client.post("/v1/jobs", files={"file": ("talk.json", given), "media": media})
+        assert "is not the recording of talk.json" in answer.json()["error"]["message"]
+
+
+def test_several_targets_are_edited_apart_and_share_a_video(client, english, tmp_path):
+    film = write_film(tmp_path / "film.mp4", load(english), 3).read_bytes()
+    glossary = {"glossary": ("terms.csv", "en,de\nroom,Kajüte\n")}
+    options = {"language": "en", "to": "de,ro", "background": "none"}
+    path = upload(client, "film.mp4", film, glossary, **options)
+    settled(client, path)
+    client.patch(f"{path}/sentences/1?to=ro", json={"target": "Bună ziua."})
+    assert "Bună ziua." in client.get(f"{path}/files/srt?to=ro").text
+    assert "Kajüte" in client.get(f"{path}/files/srt").text
+    with av.open(io.BytesIO(client.get(f"{path}/files/video").content)) as video:
+        assert [track.language for track in video.streams.audio][:2] == ["deu", "ron"]
+    assert str(client.folder) not in client.get(f"{path}/files/json").text

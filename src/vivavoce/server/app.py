@@ -18,7 +18,9 @@ from vivavoce.errors import VivavoceError
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.collect import Collections
 from vivavoce.server.facts import Capabilities
+from vivavoce.server.files.editing import Editing
 from vivavoce.server.files.endpoints import Jobs
+from vivavoce.server.files.view import EditorView
 from vivavoce.server.files.worker import JobWorker
 from vivavoce.server.guard import PAGE, Guard
 from vivavoce.server.limits import Limits
@@ -69,6 +71,8 @@ def create_app(
     for endpoints in (
         Audio(pipeline, gate, limits),
         Jobs(pipeline, worker, gate, limits),
+        Editing(pipeline, worker, limits),
+        EditorView(pipeline, worker),
         Collections(folder / "collections", limits),
         Live(live or for_live_speech(pipeline), gate, limits),
         Capabilities(pipeline, limits),
@@ -82,7 +86,7 @@ def create_app(
     for kind in (VivavoceError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _explain)
     shared, token = bool(token), token or owner_token(folder)
-    app.add_middleware(Guard, token=token, shared=shared, limits=limits, jobs=worker.in_hand)
+    app.add_middleware(Guard, token=token, shared=shared, limits=limits, jobs=worker.active)
     describe(app, shared=shared)
     return app
 

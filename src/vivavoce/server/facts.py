@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 from fastapi import APIRouter
 
+from vivavoce.options import Options
 from vivavoce.pipeline import Pipeline
+from vivavoce.server.files.intake import ATTACHMENTS
+from vivavoce.server.files.records import JobOptions, OutputOptions
 from vivavoce.server.limits import Limits
 from vivavoce.server.refusals import RefusalError
 from vivavoce.text.languages import language, normalize
@@ -41,12 +45,25 @@ class Capabilities:
             "language": pipeline.options.language,
             "to": pipeline.options.to,
             "timing": pipeline.options.timing,
+            "options": {name: _offer(name, pipeline.options) for name in JobOptions.model_fields},
+            "attachments": ATTACHMENTS,
             "limits": asdict(self._limits),
         }
 
     def voices(self, language: str = "en") -> list[str]:
         """The voices that speak a language."""
         return self._pipeline.voices(normalize(language))
+
+
+def _offer(name: str, options: Options) -> dict[str, Any]:
+    """What a form needs to know of a job's option. A file of this machine is not named."""
+    kinds, usual = get_args(JobOptions.model_fields[name].annotation), getattr(options, name)
+    values = [value for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)]
+    return {
+        "usual": None if isinstance(usual, Path) else usual or next(iter(values), None),
+        "values": values,
+        "changeable": name in OutputOptions.model_fields,
+    }
 
 
 def offered_voice(pipeline: Pipeline, name: str, tag: str) -> str:

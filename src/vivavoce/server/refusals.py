@@ -3,6 +3,7 @@
 import logging
 import re
 import traceback
+from dataclasses import fields
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
@@ -17,6 +18,7 @@ from vivavoce.errors import (
     UnsupportedError,
     VivavoceError,
 )
+from vivavoce.options import Options
 
 _STATUSES: dict[type[Exception], tuple[int, str]] = {
     InputError: (400, "invalid_input"),
@@ -38,9 +40,9 @@ _FOLDERS = re.compile(  # those of an absolute path, which may have spaces in th
     r"""(?:(?:(?![:;] )[^\\/\n])*?[^\\/\s'"`(][\\/]+)+"""
 )
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)")
+_SERVERS_OWN = {"pack", "recognizer", "translator", "voice", "cast", "device", "offline"}
 _FIELDS = {"from": "language"} | {  # a request's field for each flag that has one
-    name: name
-    for name in ("to", "speakers", "track", "script", "translation", "glossary", "background")
+    option.name: option.name for option in fields(Options) if option.name not in _SERVERS_OWN
 }
 
 logger = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""The OpenAPI description, completed with what FastAPI cannot see: errors and the token."""
+"""The OpenAPI description, completed with what FastAPI cannot see: errors, token and examples."""
 
 from typing import Any
 
@@ -9,6 +9,19 @@ from vivavoce.server.refusals import ErrorBody
 
 _REF = "#/components/schemas/{model}"
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
+_EXAMPLES: dict[str, dict[str, Any]] = {  # bodies, by the end of their path; @ names a file
+    "/transcriptions": {"file": "@talk.mp3", "response_format": "srt"},
+    "/translations": {"file": "@talk.mp3"},
+    "/speech": {"input": "I *never* said that.", "voice": "nova"},
+    "/jobs": {"file": "@talk.mp3", "to": "en"},
+    "/jobs/{id}": {"subtitles": "both"},
+    "/sentences/{sentence}": {"target": "Good morning, *dear* friends."},
+    "/split": {"after": "Good morning,", "side": "target"},
+    "/speakers": {"speaker": "A", "name": "Ada"},
+    "/replace": {"find": "Pekin", "replacement": "Beijing", "whole_words": True},
+    "/collections": {"name": "Greetings", "language": "fr", "prompts": ["Bonjour.", "Merci."]},
+    "/takes": {"file": "@talk.mp3", "prompt": 0, "speaker": "Ada"},
+}
 _STATUSES = {
     "4XX": "The request is at fault (400), lacks the token (401), names nothing (404), stalled "
     "(408), comes too early (409), is too large (413), or must wait (429).",
@@ -35,6 +48,9 @@ def describe(app: FastAPI, *, shared: bool) -> None:
         for operation in operations.values():
             operation["responses"].pop("422", None)
             operation["responses"] |= errors
+            example = next((body for end, body in _EXAMPLES.items() if path.endswith(end)), {})
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                body.setdefault("example", example)
             if shared and path != "/health":
                 operation["security"] = [{"token": []}]
             elif path.startswith(STORED):  # The server's own account needs none.

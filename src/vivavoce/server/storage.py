@@ -16,7 +16,7 @@ from fastapi import UploadFile
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from vivavoce.audio.decode import probe, stream
+from vivavoce.audio.decode import Sound, probe, stream
 from vivavoce.errors import InputError, OutputError, VivavoceError
 from vivavoce.files import read_text, staged, write_text
 from vivavoce.protocols import RATE, Floats
@@ -111,12 +111,12 @@ def received(upload: UploadFile) -> Iterator[Path]:
         yield keep(upload, Path(scratch))
 
 
-def sound_within(path: Path, limit_s: int) -> Iterator[Floats]:
+def sound_within(path: Path, limit_s: int, track: Sound | None = None) -> Iterator[Floats]:
     """A recording's blocks. It is refused once its header, or their count, passes the limit."""
     if (probe(path).duration or 0) > limit_s:
         raise too_long(path.name, limit_s)
     count = 0
-    for block in stream(path):
+    for block in stream(track or path):
         if (count := count + len(block)) > limit_s * RATE:
             raise too_long(path.name, limit_s)
         yield block

@@ -1,94 +1,129 @@
 """Turning an upload into a job, or refusing it before any work is done."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from fastapi import UploadFile
+from pydantic import Field, ValidationError
 
-from vivavoce.audio.decode import probe
-from vivavoce.audio.video import CONTAINERS
+from vivavoce.audio.decode import probe, select_track
 from vivavoce.document import Document
 from vivavoce.errors import InputError, OptionError
-from vivavoce.files import staged
-from vivavoce.formats.document import read_document, write_document
+from vivavoce.files import staged, write_text
+from vivavoce.formats.document import read_document, to_json
+from vivavoce.formats.subtitles.style import read_style
 from vivavoce.jobs.inputs import is_text, read_input
-from vivavoce.jobs.plan import FORMATS, SOUNDING, STEMS, VIDEO, plan_jobs
-from vivavoce.jobs.receipt import named
+from vivavoce.jobs.plan import plan_jobs
+from vivavoce.jobs.receipt import Receipt, named, receipt_in
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.files.records import FILES, Choices, JobRecord
+from vivavoce.server.files.records import FILES, JobOptions, JobRecord
 from vivavoce.server.limits import too_long
-from vivavoce.server.storage import FolderStore, keep, sound_within
+from vivavoce.server.storage import FolderStore, keep, safe_name, sound_within
+from vivavoce.text.languages import normalize
 
 _CHARACTERS_PER_S = 25  # faster than anyone speaks
-_MEDIA = "media"
+_SAME_LENGTH_S = 0.25  # Another encoding of a recording may be padded.
+
+
+class Upload(JobOptions):
+    file: UploadFile = Field(description="A recording, subtitles, a text or a document.")
+    media: UploadFile | None = Field(None, description="A document's recording.")
+    glossary: UploadFile | None = Field(None, description="Terms and their translations.")
+    phrasebook: UploadFile | None = Field(None, description="Approved sentences.")
+    background_file: UploadFile | None = Field(None, description="Music and effects.")
+    style_file: UploadFile | None = Field(None, description="Subtitle rules, as TOML.")
+
+
+ATTACHMENTS = sorted(Upload.model_fields.keys() - {"file", "media", *JobOptions.model_fields})
+"""The fields whose file is the value of an option."""
 
 
 @dataclass(frozen=True, slots=True)
 class Intake:
-    shelf: FolderStore[JobRecord]
+    store: FolderStore[JobRecord]
     pipeline: Pipeline
     limit_s: int
 
-    def take(self, choices: Choices, file: UploadFile, media: UploadFile | None) -> JobRecord:
+    def take(self, form: Upload) -> JobRecord:
         """The job's folder appears with all its files and its record, or not at all."""
-        id = self.shelf.new_id()
-        with staged(self.shelf.root / id) as draft:
+        id = self.store.new_id()
+        with staged(self.store.root / id) as draft:
+            files = draft / FILES
+            path = keep(form.file, files)
             # Beside talk.json, talk.wav would be in the way of the document's own dub.
-            recording = keep(media, draft / FILES / _MEDIA) if media else None
-            path = keep(file, draft / FILES)
-            is_document = path.suffix.lower() == ".json"
-            if recording and (is_text(recording) or not is_document):
+            recording = keep(form.media, files / "media") if form.media else None
+            if recording and (is_text(recording) or path.suffix.lower() != ".json"):
                 raise OptionError("media is a recording, and goes only with a document (.json)")
-            if is_document:
-                path = document = path.replace(path.with_suffix(".json"))
-                choices.to = self._open(document, recording) or choices.to
-            else:
-                recording = None if is_text(path) else path
-                document = self._plan(path, choices.applied(self.pipeline))
+            recording = recording if is_text(path) else path
             if recording:
                 next(sound_within(recording, self.limit_s), None)  # The job counts the rest.
-            choices.to = choices.applied(self.pipeline).options.to
-            picture = recording is not None and probe(recording).has_picture
             job = JobRecord(
                 id=id,
-                name=(file.filename or path.name)[:255],
-                options=choices,
+                name=(form.file.filename or path.name)[:255],
+                options=JobOptions(**form.model_dump(include=set(JobOptions.model_fields))),
+                attachments={
+                    name.removesuffix("_file"): _within(files, keep(file, files / "options" / name))
+                    for name in ATTACHMENTS
+                    if (file := getattr(form, name))
+                },
                 input=path.name,
-                recording=_seen_from(document, recording),
-                document=document.name,
-                picture=picture,
-                formats=_formats(spoken=bool(choices.to), filmed=picture),
+                recording=_within(files, recording) if recording else None,
+                document="",
+                picture=recording is not None and probe(recording).has_picture,
             )
-            self.shelf.save(draft.name, job)
+            if path.suffix.lower() == ".json":
+                self._adopt(job, path.replace(path.with_suffix(".json")), recording)
+            pipeline = job.pipeline(self.pipeline, draft)
+            job.options.to = pipeline.options.to
+            job.document = job.document or self._plan(path, pipeline).name
+            read_style(pipeline.options.style, "en")
+            if isinstance(background := pipeline.options.background, Path):
+                next(sound_within(background, self.limit_s), None)
+            if recording:
+                select_track(recording, job.options.track)
+            self.store.save(draft.name, job)
         return job
 
     def _plan(self, path: Path, pipeline: Pipeline) -> Path:
-        """Where the input's document will be written."""
+        """Where the document of the input's first target will be written."""
+        first, *_ = pipelines = pipeline.by_target()
         if is_text(path):
-            self._check_text(read_input(path, pipeline.options), path)
+            self._check_text(read_input(path, first.options), path)
         else:
-            pipeline.check()
-        [planned] = plan_jobs([path], path.parent, pipeline.options, ["json"])
+            for one in pipelines:
+                one.check()
+        [planned] = plan_jobs([path], path.parent, first.options, ["json"])
         return named(planned.stem, "json")
 
-    def _open(self, path: Path, recording: Path | None) -> str | None:
-        """Make an uploaded document safe to render, and return its target language.
+    def _adopt(self, job: JobRecord, path: Path, recording: Path | None) -> None:
+        """Make an uploaded document safe to render, and give the job the options that made it.
 
-        It names a recording and voices, which must not come to mean files of this machine.
+        It names a recording, voices and other files, which must not come to mean this machine's.
         """
-        document = read_document(path)
+        document, made = read_document(path), receipt_in(path) or Receipt()
         self._check_text(document, path)
         to, *others = {s.target.language for s in document.sentences if s.target} or [None]
         if others:
             raise InputError(f"{path} is translated into several languages; it must be one")
-        offered = self.pipeline.voices(to) if to else []
+        if recording:
+            _check_recording(recording, document, made, path)
+        own = _requestable(made)
+        excerpt = own.model_dump(include={"start", "end"})
+        asked = job.options.model_dump(exclude_none=True)
+        if "," in (to := to or job.options.to or ""):
+            raise OptionError("a document is translated into one language at a time")
+        job.options = own.model_copy(update=asked | excerpt | {"to": to or None})
+        job.input = job.document = path.name
+        offered = self.pipeline.voices(normalize(to)) if to else []
         speakers = {
             name: speaker if speaker.voice in offered else replace(speaker, voice=None)
             for name, speaker in document.speakers.items()
         }
-        media = replace(document.media, path=_seen_from(path, recording))
-        write_document(path, replace(document, media=media, speakers=speakers))
-        return to
+        document = replace(
+            document, media=replace(document.media, path=job.recording), speakers=speakers
+        )
+        write_text(path, to_json(document, Receipt(options=excerpt, speech=made.speech).to_data()))
 
     def _check_text(self, document: Document, path: Path) -> None:
         """Neither its times nor the saying of its words may pass the limit."""
@@ -102,12 +137,30 @@ class Intake:
                 raise too_long(path.name, self.limit_s)
 
 
-def _seen_from(document: Path, recording: Path | None) -> str | None:
-    return recording.relative_to(document.parent).as_posix() if recording else None
+def _check_recording(recording: Path, document: Document, made: Receipt, path: Path) -> None:
+    """It is the file that was heard, or an edited copy with its name and its length."""
+    noted = Path(safe_name(PureWindowsPath(document.media.path or "").name))
+    length_s, expected_s = probe(recording).duration, document.media.duration
+    if made.came_from(recording) or not (length_s and expected_s):
+        return
+    if not document.media.path or is_text(noted):  # Subtitles end before their film does.
+        fits = length_s > expected_s - _SAME_LENGTH_S
+    else:
+        named_alike = not made.content or recording.stem.casefold() == noted.stem.casefold()
+        fits = named_alike and abs(length_s - expected_s) < _SAME_LENGTH_S
+    if not fits:
+        advice = f"; it was made from {noted}" if document.media.path else ""
+        raise InputError(f"{recording} is not the recording of {path}{advice}")
 
 
-def _formats(*, spoken: bool, filmed: bool) -> list[str]:
-    absent = {*CONTAINERS} if spoken else {*SOUNDING}
-    if not filmed:
-        absent.add(VIDEO)
-    return [name for name in FORMATS if name not in (*absent, STEMS)]  # a folder is no download
+def _requestable(made: Receipt) -> JobOptions:
+    """Those of a document's options that a request could have set."""
+    options = JobOptions()
+    for name, value in made.options.items():
+        with suppress(ValidationError):
+            options = JobOptions(**options.model_dump() | {name: value})
+    return options
+
+
+def _within(folder: Path, path: Path) -> str:
+    return path.relative_to(folder).as_posix()

@@ -1,17 +1,26 @@
-"""What is remembered of a job: its state, and a person's edits until they have been rendered."""
+"""What is stored of a job beside its files: its options and its state."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import Literal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
-from vivavoce.document import Document, Line, Sentence, Speaker
-from vivavoce.errors import InputError
-from vivavoce.options import Background, Prosody, Subtitles, Timing
+from vivavoce.audio.video import CONTAINERS
+from vivavoce.jobs.plan import FORMATS, SOUNDING, VIDEO
+from vivavoce.options import (
+    STYLES,
+    Background,
+    Denoise,
+    Loudness,
+    Prosody,
+    Quality,
+    Subtitles,
+    Timing,
+)
 from vivavoce.pipeline import Pipeline
-from vivavoce.text.edits import revised
-from vivavoce.text.marks import make_line
+from vivavoce.server.fields import Text
+from vivavoce.server.refusals import not_found
 
 FILES = "files"
 """A job's subfolder: the upload, its document and its dub, as the command line would leave them."""
@@ -19,77 +28,117 @@ FILES = "files"
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
-class Choices(BaseModel):
-    """The options that a request may set. None names a file, a model or an address."""
+class OutputOptions(BaseModel):
+    """The options that can be changed once a job is done. Null is the server's own choice."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    to: str | None = Field(None, description="The target language; without it, a transcript.")
-    language: str | None = Field(None, description="The language spoken; detected if absent.")
     prosody: Prosody | None = None
     timing: Timing | None = None
     background: Background | None = None
+    loudness: Loudness | None = Field(default=None, description="A number is LUFS.")
     subtitles: Subtitles | None = None
-    speakers: int | None = Field(None, ge=1, le=26, description="How many people speak.")
-
-    def applied(self, pipeline: Pipeline) -> Pipeline:
-        """What is left out stays as the server was started, but for the target."""
-        return pipeline.replace(to=self.to, **self.model_dump(exclude={"to"}, exclude_none=True))
+    style: Literal[STYLES] | None = None  # type: ignore[valid-type]
 
 
-class Edit(BaseModel):
-    """New values for a sentence, or a speaker's new voice. Applying it twice does no harm."""
+class JobOptions(OutputOptions):
+    """The options that a request may set. None names a file, a model or an address."""
 
-    sentence: int | None = None
-    source: str | None = None
-    target: str | None = None
-    speaker: str | None = None
-    voice: str | None = None
+    to: str | None = Field(
+        default=None, description="One or more languages, as fr,de; or a transcript."
+    )
+    language: str | None = Field(
+        default=None, description="The language spoken; detected if absent."
+    )
+    quality: Quality | None = None
+    denoise: Denoise | None = None
+    speakers: int | None = Field(default=None, ge=1, le=26, description="How many people speak.")
+    prompt: Text | None = Field(
+        default=None, max_length=10_000, description="Names that may be said."
+    )
+    track: int | None = Field(
+        default=None, ge=1, description="Of a file with several sound tracks."
+    )
+    start: float | None = Field(default=None, ge=0, description="In seconds, for an excerpt.")
+    end: float | None = Field(default=None, gt=0)
 
 
 class JobRecord(BaseModel):
     id: str
-    name: str  # as it was uploaded
-    options: Choices
-    input: str  # these three are paths among the job's files
+    name: Text = Field(description="Of the file, as it was uploaded.")
+    options: JobOptions
+    attachments: dict[str, str] = Field(
+        default={}, description="Other uploads, by the option they serve."
+    )
+    input: str  # these, and the attachments, are paths among the job's files
     recording: str | None
     document: str
-    picture: bool  # the recording has one
-    formats: list[str]
+    picture: bool = Field(description="Whether the recording has one.")
     state: State = "queued"
     error: str | None = None
-    progress: float | None = None  # from 0 to 1, while it runs
-    revision: int = 0  # how often its results have been made; 0 until there are any
-    edits: list[Edit] = []
+    progress: float | None = Field(default=None, description="From 0 to 1, while it runs.")
+    revision: int = Field(default=0, description="How often its results have been made.")
+    version: int = Field(default=0, description="How often it has been edited.")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def formats(self) -> list[str]:
+        absent = {*CONTAINERS} if self.options.to else {*SOUNDING}
+        if not self.picture:
+            absent.add(VIDEO)
+        return [name for name in FORMATS if name not in absent]
+
+    @property
+    def targets(self) -> list[str]:
+        return self.options.to.split(",") if self.options.to else []
+
+    def pipeline(self, usual: Pipeline, folder: Path) -> Pipeline:
+        """What the job leaves out stays as the server was started, but for the target."""
+        chosen: dict[str, Any] = self.options.model_dump(exclude_none=True)
+        chosen |= {option: folder / FILES / path for option, path in self.attachments.items()}
+        chosen["to"] = self.options.to
+        return usual.replace(**chosen)
 
 
-def with_edits(document: Document, edits: Iterable[Edit]) -> Document:
-    """Only texts change, as in a text editor; `render` brings the rest into line."""
-    for edit in edits:
-        speakers = dict(document.speakers)
-        if edit.speaker and edit.voice:
-            speakers[edit.speaker] = replace(
-                speakers.get(edit.speaker, Speaker()), voice=edit.voice
-            )
-        sentences = (_edited(s, edit) if s.id == edit.sentence else s for s in document.sentences)
-        document = replace(document, speakers=speakers, sentences=tuple(sentences))
-    return document
+@dataclass(frozen=True, slots=True)
+class JobFiles:
+    """Where a job keeps its transcript, or its translation into the language `to`."""
 
+    job: JobRecord
+    folder: Path
+    to: str | None
 
-def restressed(line: Line, stress: dict[int, bool]) -> str:
-    """The line's text, with the words at these places stressed or not."""
-    words = list(revised(line).words)
-    for index, stressed in stress.items():
-        if not 0 <= index < len(words):
-            raise InputError(f"the sentence has no word {index}")
-        words[index] = replace(words[index], emphasis=float(stressed))
-    return make_line(words, line.language).text
+    def __post_init__(self) -> None:
+        if self.to and self.to not in self.job.targets:
+            raise not_found("the job has no translation into that language", "to")
 
+    @property
+    def document(self) -> Path:
+        first = self.folder / FILES / self.job.document
+        if self.to in (None, *self.job.targets[:1]):
+            return first
+        return first.with_suffix("").with_suffix(f".{self.to}.json")
 
-def _edited(sentence: Sentence, edit: Edit) -> Sentence:
-    source, target = sentence.source, sentence.target
-    if edit.source is not None:
-        source = replace(source, text=edit.source)
-    if edit.target is not None and target:
-        target = replace(target, text=edit.target)
-    return replace(sentence, source=source, target=target, speaker=edit.speaker or sentence.speaker)
+    @property
+    def history(self) -> Path:
+        return self.folder / f"history.{self.to or 'transcript'}.json"
+
+    @property
+    def exports(self) -> Path:
+        return self.folder / "exports"
+
+    @property
+    def upload(self) -> Path | None:
+        return self.folder / FILES / self.job.recording if self.job.recording else None
+
+    @property
+    def source(self) -> Path | None:
+        """The recording as WAV. A browser may not play the upload, or seek in it exactly."""
+        return self.upload and self.folder / "source.wav"
+
+    @property
+    def dub(self) -> Path | None:
+        return self.document.with_suffix(".wav") if self.to else None
+
+    def pipeline(self, usual: Pipeline) -> Pipeline:
+        return self.job.pipeline(usual, self.folder).replace(to=self.to)

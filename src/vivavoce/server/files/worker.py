@@ -3,137 +3,141 @@
 import shutil
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vivavoce.audio.encode import write_audio
-from vivavoce.document import Document
 from vivavoce.errors import CancelledError
-from vivavoce.formats.document import read_document
-from vivavoce.jobs import plan
-from vivavoce.jobs.job import run_job
-from vivavoce.jobs.outputs import Outputs, read_dub
-from vivavoce.jobs.render import render, save_edits
 from vivavoce.pipeline import Pipeline
 from vivavoce.progress import Progress
-from vivavoce.protocols import RATE
-from vivavoce.server.files.records import FILES, Edit, JobRecord, with_edits
+from vivavoce.server.files import outputs
+from vivavoce.server.files.history import History
+from vivavoce.server.files.migration import migrate
+from vivavoce.server.files.records import JobFiles, JobRecord, OutputOptions
 from vivavoce.server.limits import Limits
 from vivavoce.server.priority import CancelToken, PriorityGate
 from vivavoce.server.refusals import RefusalError, not_found, refusal
-from vivavoce.server.storage import FolderStore, sound_within
+from vivavoce.server.storage import FolderStore
 
-_SOURCE = "source.wav"  # A browser may not play the original, or seek in it exactly.
-_EXPORTS = "exports"
 _POLL_S = 0.05
 
 
 class JobWorker:
-    def __init__(
-        self, pipeline: Pipeline, folder: Path, gate: PriorityGate, limits: Limits
-    ) -> None:
-        self.shelf = FolderStore(folder, "job", JobRecord)
-        self.in_hand: dict[str, CancelToken] = {}
+    def __init__(self, pipeline: Pipeline, folder: Path, gate: PriorityGate, limits: Limits):
+        self.store = FolderStore(folder, "job", JobRecord)
+        self.active: dict[str, CancelToken] = {}  # the jobs that are queued or running
         self._pipeline, self._gate, self._limits = pipeline, gate, limits
         self._progress: dict[str, float] = {}
+        # Taken in this order: a job's output files, its edits, and all records.
+        self._output_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._edit_locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._records = threading.RLock()
-        self._files: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         # A correction does not wait behind someone's lecture.
         self._new, self._edited = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def open(self) -> None:
         """Go on from where the last server stopped."""
-        for upload in self.shelf.root.glob(".*.part"):  # It was killed while it took this in.
+        for upload in self.store.root.glob(".*.part"):  # It was killed while it took this in.
             shutil.rmtree(upload, ignore_errors=True)
-        for job in reversed(self.shelf.all()):
+        for record in self.store.root.glob("*/job.json"):
+            migrate(record)
+        for job in reversed(self.store.all()):
             if job.state in ("queued", "running"):
                 self.submit(job.id)
 
     def close(self) -> None:
-        """Stop, and leave the jobs in hand for the next start."""
-        for cancel in list(self.in_hand.values()):
+        """Stop, and leave the active jobs for the next start."""
+        for cancel in list(self.active.values()):
             cancel.set()
         for pool in (self._new, self._edited):
             pool.shutdown(cancel_futures=True)
 
     def job(self, id: str) -> JobRecord:
         with self._records:
-            return self._with_progress(self.shelf.load(id))
+            return self._with_progress(self.store.load(id))
 
     def jobs(self) -> list[JobRecord]:
         with self._records:
-            return list(map(self._with_progress, self.shelf.all()))
+            return list(map(self._with_progress, self.store.all()))
 
-    def document(self, id: str) -> Document:
-        """With every edit so far, rendered or not."""
-        with self._records:
-            job = self._ready(id)
-            return with_edits(read_document(self._path(id, FILES, job.document)), job.edits)
+    def results(self, id: str, to: str | None) -> JobFiles:
+        """The files of a job that has finished once; by default those of its first target."""
+        if not (job := self.job(id)).revision:
+            raise RefusalError(409, "not_ready", f"the job has no result yet: it is {job.state}")
+        return JobFiles(job, self.store.folder(id), to or next(iter(job.targets), None))
 
-    def sounds(self, id: str) -> dict[str, Path]:
-        """Those that the job has, of its source, its target and the upload itself."""
-        job = self.job(id)
-        paths = {
-            "source": self._path(id, _SOURCE),
-            "target": self._path(id, FILES, job.document).with_suffix(".wav"),
-            "upload": self._path(id, FILES, job.recording or ""),
-        }
-        if not job.options.to:  # That name may be the upload's.
-            del paths["target"]
-        return {side: path for side, path in paths.items() if path.is_file()}
-
-    def submit(self, id: str, edit: Edit | None = None) -> JobRecord:
+    def submit(self, id: str) -> JobRecord:
         with self._changing(id) as job:
-            job.edits += [edit] if edit else []
             job.state, job.error = "queued", None
-            cancel = self.in_hand.setdefault(id, CancelToken(self._gate))
+            cancel = self.active.setdefault(id, CancelToken(self._gate))
         (self._edited if job.revision else self._new).submit(self._work, id, cancel)
         return job
 
+    def edit(
+        self, files: JobFiles, key: str | None, change: Callable[[History], None]
+    ) -> JobRecord:
+        """One at a time, each starting from the result of the last."""
+        id = files.job.id
+        with self._edit_locks[id]:
+            self.job(id)  # It may have been deleted meanwhile.
+            history = History.load(files)
+            if key not in history.keys:
+                change(history)
+                history.keys += [key] if key else []
+                history.save(files)
+            with self._changing(id) as job:
+                job.version += 1
+            return self.submit(id) if history.pending else job
+
+    def set_options(self, id: str, changes: OutputOptions) -> JobRecord:
+        given = changes.model_dump(exclude_unset=True)
+        with self._changing(id) as job:
+            job.options = job.options.model_copy(update=given)
+            job.attachments = {k: path for k, path in job.attachments.items() if k not in given}
+            job.pipeline(self._pipeline, self.store.folder(id))  # It refuses what cannot be.
+            job.version += 1
+        return self.submit(id)
+
     def cancel(self, id: str) -> JobRecord:
         with self._changing(id) as job:
-            if cancel := self.in_hand.pop(id, None):
+            if cancel := self.active.pop(id, None):
                 cancel.set()
                 job.state = "cancelled"
         return job
 
     def delete(self, id: str) -> None:
         self.cancel(id)
-        with self._files[id], self._records:
-            shutil.rmtree(self.shelf.folder(id))
-            del self._files[id]
+        with self._output_locks[id], self._edit_locks[id], self._records:
+            shutil.rmtree(self.store.folder(id))
+            self.active.pop(id, None)
+            del self._output_locks[id], self._edit_locks[id]
 
-    def export(self, id: str, format: str, cancel: CancelToken) -> Path:
+    def export(self, id: str, to: str | None, format: str, cancel: CancelToken) -> Path:
         """The result in one format, once every edit has been rendered."""
         formats = {name.lower(): name for name in self.job(id).formats}
         if not (kind := formats.get(format.lower())):
             raise not_found(f"the formats are {', '.join(formats.values())}", "format")
-        with self._records:
-            if self._ready(id).state == "cancelled":
-                self.submit(id)
-        while id in self.in_hand and not cancel.wait(_POLL_S):
+        files = self.results(id, to)
+        if id not in self.active and (files.job.state != "done" or History.load(files).pending):
+            self.submit(id)
+        while id in self.active and not cancel.wait(_POLL_S):
             pass
         cancel.checkpoint()
-        with self._files[id]:
+        with self._output_locks[id]:
             if (job := self.job(id)).state in ("failed", "cancelled"):
                 raise RefusalError(409, "not_ready", job.error or "the job was cancelled")
-            document = self._path(id, FILES, job.document)
-            if kind in ("json", "wav"):
-                return document.with_suffix(f".{kind}")
-            options, sounds = job.options.applied(self._pipeline).options, self.sounds(id)
-            wanted = plan.Job(document, self._path(id, _EXPORTS, document.stem), (kind,), recipe="")
-            outputs = Outputs.of(wanted, sounds.get("upload"), options)
-            [path] = outputs.paths
-            if not path.exists():
-                dub = read_dub(sounds.get("target"))
-                paced = dub._replace(blocks=cancel.paced(dub.blocks))
-                outputs.write(path, read_document(document), paced)
-            return path
+            return outputs.export(self.results(id, to), kind, self._pipeline, cancel)
+
+    @contextmanager
+    def _changing(self, id: str) -> Iterator[JobRecord]:
+        with self._records:
+            job = self.store.load(id)
+            yield job
+            self.store.save(id, job)
 
     def _work(self, id: str, cancel: CancelToken) -> None:
-        with self._files[id], suppress(RefusalError):  # It may have been deleted.
+        with self._output_locks[id], suppress(RefusalError):  # It may have been deleted.
             problem = None
             try:
                 with self._changing(id) as job:
@@ -151,47 +155,25 @@ class JobWorker:
                 job.revision += not problem
                 if job.state == "running":  # and was not edited or cancelled meanwhile
                     job.state, job.error = "failed" if problem else "done", problem
-                    del self.in_hand[id]
+                    del self.active[id]
 
     def _update(self, job: JobRecord, cancel: CancelToken) -> None:
-        """Make the job's document and dub, or bring them up to date."""
+        """Make the job's documents and dubs, or bring them up to date."""
 
         def report(step: Progress) -> None:
             if step.unit != "bytes" and step.total:
                 self._progress[job.id] = min(1.0, step.done / step.total)
 
-        files, source = self._path(job.id, FILES), self._path(job.id, _SOURCE)
-        pipeline = job.options.applied(self._pipeline).replace(report=report)
-        formats = ["json", "wav"] if job.options.to else ["json"]
+        folder, pipeline = self.store.folder(job.id), self._pipeline.replace(report=report)
+        results = [JobFiles(job, folder, to) for to in job.targets] or [JobFiles(job, folder, None)]
         cancel.checkpoint()
-        if job.recording and not source.exists():
-            sound = sound_within(files / job.recording, self._limits.job_s)
-            write_audio(source, cancel.paced(sound), RATE)
-        if job.revision or job.input == job.document:
-            document = files / job.document
-            with self._changing(job.id) as job:
-                save_edits(document, with_edits(read_document(document), job.edits))
-                job.edits = []
-            shutil.rmtree(self._path(job.id, _EXPORTS), ignore_errors=True)
-            render(document, pipeline, formats, cancel=cancel)
-        else:
-            [planned] = plan.plan_jobs([files / job.input], files, pipeline.options, formats)
-            run_job(pipeline, planned, cancel)
-
-    def _path(self, id: str, *parts: str) -> Path:
-        return self.shelf.folder(id).joinpath(*parts)
+        outputs.decode_source(results[0], pipeline, self._limits.job_s, cancel)
+        if not job.revision and job.input != job.document:
+            return outputs.make(results[0], pipeline, cancel)
+        for files in results:
+            with self._edit_locks[job.id]:
+                History.load(files).flush(files)
+            outputs.update(files, pipeline, report, cancel)
 
     def _with_progress(self, job: JobRecord) -> JobRecord:
         return job.model_copy(update={"progress": self._progress.get(job.id)})
-
-    def _ready(self, id: str) -> JobRecord:
-        if not (job := self.job(id)).revision:
-            raise RefusalError(409, "not_ready", f"the job has no result yet: it is {job.state}")
-        return job
-
-    @contextmanager
-    def _changing(self, id: str) -> Iterator[JobRecord]:
-        with self._records:
-            job = self.shelf.load(id)
-            yield job
-            self.shelf.save(id, job)

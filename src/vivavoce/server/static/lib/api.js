@@ -8,6 +8,9 @@ const GATEWAY_STATUSES = [502, 504]; // a proxy answers for a server that is dow
 /** Whether the server answered the last request. */
 export const reachable = signal(true);
 
+/** Whether the server has asked for its token. */
+export const locked = signal(false);
+
 export class RequestError extends Error {
   /**
    * @param {number} status 0 if there was no answer
@@ -125,5 +128,6 @@ export async function poll(signal, step) {
 function failure(status, answer) {
   const error = new RequestError(status, answer?.error);
   reachable.value = error.status !== 0;
+  if (status === 401) locked.value = true;
   return error;
 }

@@ -17,3 +17,13 @@ export const sentenceCase = (text) =>
       word.replace(/./, (letter) => letter.toUpperCase()),
     )
     .replace(/[^.!?…]$/u, "$&.");
+
+/**
+ * A time that was typed as seconds or as [H:]M:S, or null if it is none.
+ * @param {string} text
+ */
+export function seconds(text) {
+  const typed = text.trim().replace(",", ".");
+  if (!/^(\d+:){0,2}\d+(\.\d*)?$/.test(typed)) return null;
+  return typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+}

@@ -1,0 +1,78 @@
+"""Making a job's files: its document and dub, and other formats when they are asked for."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from vivavoce.audio.decode import select_track
+from vivavoce.audio.encode import write_audio
+from vivavoce.files import staged
+from vivavoce.formats.document import read_document
+from vivavoce.jobs.outputs import Outputs, read_dub
+from vivavoce.jobs.plan import STEMS, VIDEO, Job, plan_jobs
+from vivavoce.jobs.render import render
+from vivavoce.jobs.targets import run_targets, write_tracks
+from vivavoce.pipeline import Pipeline
+from vivavoce.progress import Reporter
+from vivavoce.protocols import RATE
+from vivavoce.server.files.records import FILES, JobFiles
+from vivavoce.server.priority import CancelToken
+from vivavoce.server.storage import sound_within
+
+
+def decode_source(files: JobFiles, usual: Pipeline, limit_s: int, cancel: CancelToken) -> None:
+    if files.upload and files.source and not files.source.exists():
+        options = files.pipeline(usual).options
+        track = select_track(files.upload, options.track, options.language)
+        write_audio(files.source, cancel.paced(sound_within(files.upload, limit_s, track)), RATE)
+
+
+def make(files: JobFiles, usual: Pipeline, cancel: CancelToken) -> None:
+    folder, pipeline = files.folder / FILES, files.job.pipeline(usual, files.folder)
+    [planned] = plan_jobs([folder / files.job.input], folder, pipeline.options, _kept(files))
+    for outcome in run_targets(pipeline, planned, cancel):
+        if outcome.error:
+            raise outcome.error
+
+
+def update(files: JobFiles, usual: Pipeline, report: Reporter, cancel: CancelToken) -> None:
+    shutil.rmtree(files.exports, ignore_errors=True)
+    render(files.document, files.pipeline(usual), _kept(files), cancel=cancel, report=report)
+
+
+def export(files: JobFiles, kind: str, usual: Pipeline, cancel: CancelToken) -> Path:
+    """Made when it is first asked for, from the finished dub."""
+    if kind in _kept(files):
+        return files.document.with_suffix(f".{kind}")
+    if kind == STEMS:
+        return _stems(files, usual, cancel)
+    if kind == VIDEO and len(targets := files.job.targets) > 1:
+        stem = files.exports / f"{Path(files.job.input).stem}.{'+'.join(targets)}"
+        parts = [replace(files, to=to).document.with_suffix("") for to in targets]
+        video = write_tracks(Job(files.document, stem, (kind,), recipe=""), parts)
+        assert video
+        return video.files[0]
+    wanted = Job(files.document, files.exports / files.document.stem, (kind,), recipe="")
+    outputs = Outputs.of(wanted, files.upload, files.pipeline(usual).options)
+    [path] = outputs.paths
+    if not path.exists():
+        dub = read_dub(files.dub)
+        dub = dub._replace(blocks=cancel.paced(dub.blocks))
+        outputs.write(path, read_document(files.document), dub)
+    return path
+
+
+def _kept(files: JobFiles) -> list[str]:
+    return ["json", "wav"] if files.to else ["json"]
+
+
+def _stems(files: JobFiles, usual: Pipeline, cancel: CancelToken) -> Path:
+    """The folder of stems, as a ZIP file."""
+    path = files.exports / f"{files.document.stem}.{STEMS}.zip"
+    if not path.exists():
+        with staged(path) as draft, TemporaryDirectory(dir=files.exports) as scratch:
+            render(files.document, files.pipeline(usual), [STEMS], folder=scratch, cancel=cancel)
+            stems = Path(scratch, path.stem)
+            shutil.make_archive(str(draft.with_suffix("")), "zip", stems)
+    return path
