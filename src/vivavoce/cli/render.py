@@ -25,6 +25,10 @@ def render(
         list[str] | None,
         typer.Option(metavar="OLD=NEW", help="Replace a name throughout; may be repeated."),
     ] = None,
+    review: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take in corrected subtitles, or a corrected sheet."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Write here, not beside the document."),
@@ -32,7 +36,9 @@ def render(
     formats: Annotated[
         str | None, typer.Option(metavar="LIST", help="Write these formats too, such as mp3,vtt.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that were edited.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Discard the edits in other files.")
+    ] = False,
 ) -> None:
     """Apply the edits in a document, speaking only what changed.
 
@@ -49,6 +55,7 @@ def render(
             formats=formats,
             folder=output,
             names=dict(map(_pair, replace or ())),
+            review=review,
             force=force,
             report=report,
             **{name: getattr(options, name) for name in given},

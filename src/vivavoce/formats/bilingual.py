@@ -83,13 +83,13 @@ def _column(name: str, roles: Mapping[str, str]) -> Column | None:
     for pattern, role in roles.items():
         rest, found = re.subn(rf"(?:^|[ -])(?:{pattern})(?:$|[ -])", " ", name)
         if found:
-            tag = _language(rest.strip())
+            tag = column_language(rest.strip())
             return Column(tag, role) if tag or not rest.strip() else None
-    tag = _language(name)
+    tag = column_language(name)
     return Column(tag) if tag else None
 
 
-def _language(name: str) -> str | None:
+def column_language(name: str) -> str | None:
     words = name.split()
     for candidate in ("-".join(words), name, *(w for w in words[:2] if w not in _SIDES)):
         with suppress(OptionError):

@@ -4,15 +4,16 @@ import logging
 import math
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from vivavoce.audio.decode import probe
-from vivavoce.document import Cue, Document, Line, Sentence
+from vivavoce.document import Document, Line, Sentence
 from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.document import read_document
 from vivavoce.formats.subtitles import SUFFIXES, read_subtitles
+from vivavoce.formats.subtitles.layout import excerpted
 from vivavoce.formats.text import read_sentences
 from vivavoce.jobs.receipt import read_receipt
 from vivavoce.options import Options
@@ -74,12 +75,10 @@ def read_input(path: Path, options: Options) -> Document:
         if not (sentences := list(document.sentences)):
             raise InputError(f"{path} is empty: it holds no sentences")
     chosen = tuple(s for s in sentences if s.source.words and _within(s.source, options))
-    if (layout := document.layout) and (options.start or options.end):
-        ids = {sentence.id for sentence in chosen}
-        cues = (cue for cue in layout.cues if any(span.sentence in ids for span in cue.spans))
-        document = replace(
-            document, layout=replace(layout, cues=tuple(_only(c, ids) for c in cues))
-        )
+    if options.translation:  # Its sentences are cut otherwise, and it has its own cues.
+        document = replace(document, layout=None)
+    if document.layout and (options.start or options.end):
+        document = replace(document, layout=excerpted(document.layout, {s.id for s in chosen}))
     return replace(document, sentences=chosen)
 
 
@@ -96,14 +95,9 @@ def _read_text(path: Path, language: str) -> Document:
     return Document(sentences=tuple(read_sentences(path, language)))
 
 
-def _only(cue: Cue, ids: Collection[int]) -> Cue:
-    """Without the words of sentences that lie outside an excerpt."""
-    spans = (s if not s.sentence or s.sentence in ids else replace(s, text="…") for s in cue.spans)
-    return replace(cue, spans=tuple(spans))
-
-
 def _is_output(path: Path) -> bool:
-    return read_receipt(path.with_suffix("")).lists(path)
+    stem = path.with_suffix("")
+    return read_receipt(stem.with_suffix("") if stem.suffix == ".burned" else stem).lists(path)
 
 
 def _to_translate(sentence: Sentence) -> Sentence:

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from vivavoce.audio.encode import KINDS
 from vivavoce.audio.video import CONTAINERS, FALLBACKS
 from vivavoce.errors import OptionError, OutputError
 from vivavoce.formats.subtitles.style import read_style
-from vivavoce.jobs.inputs import recordings_in
+from vivavoce.jobs.inputs import is_text, recordings_in
 from vivavoce.jobs.receipt import named, read_receipt, recipe
 from vivavoce.options import Options
 
@@ -21,9 +22,12 @@ VIDEO = "video"
 STEMS = "stems"
 """A folder with the background and each speaker apart."""
 
+BURNED, BURNED_SUFFIX = "burned", "burned.mp4"
+
 SOUNDING = (*KINDS, STEMS, VIDEO, *CONTAINERS)
 SUBTITLED = ("srt", "vtt", "ass", "ttml")
-FORMATS = (*SUBTITLED, "txt", "json", "html", "TextGrid", *SOUNDING)
+SHEETS = ("xlsx", "csv")
+FORMATS = (*SUBTITLED, *SHEETS, BURNED, "txt", "json", "html", "TextGrid", *SOUNDING)
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +39,20 @@ class Job:
     formats: tuple[str, ...]
     recipe: str  # of the options
     force: bool = False
+    reviews: tuple[str | None, ...] = ()  # digests of corrected files that were taken in
 
     def suffixes(self, video: str) -> tuple[str, ...]:
         """The formats, given the container for the input's picture, or "" if it has none."""
         suffixes = [
-            *(name for name in self.formats if name != VIDEO),
+            *(BURNED_SUFFIX if name == BURNED else name for name in self.formats if name != VIDEO),
             video * (VIDEO in self.formats),
         ]
         return tuple(dict.fromkeys(filter(None, suffixes)))
+
+
+def format_of(suffix: str) -> str:
+    """srt for en.srt, and burned for burned.mp4."""
+    return BURNED if suffix == BURNED_SUFFIX else suffix.rpartition(".")[2]
 
 
 def is_spoken(formats: Iterable[str]) -> bool:
@@ -90,11 +100,35 @@ def plan_jobs(
     jobs: dict[str, Job] = {}
     for path, destination in _expanded(map(Path, inputs), folder):
         job = Job(path, _stem(path, destination, options), chosen, digest, force)
-        jobs.setdefault(place(path), job)
+        jobs.setdefault(place(path), _fitted(job, options, usual=formats is None))
+    if len(jobs) > 1 and (options.script or options.translation):
+        raise OptionError("a script or a translation is of one input, so give only that one")
     if clashes := list(_clashes(list(jobs.values()), place)):
         more = [f"and {len(clashes) - 10} more"] * (len(clashes) > 10)
         raise OutputError("\n".join(clashes[:10] + more))
     return list(jobs.values())
+
+
+def _fitted(job: Job, options: Options, *, usual: bool) -> Job:
+    """Without the usual formats that cannot be written. One that was asked for is refused."""
+    reasons = {}
+    if options.script and is_text(job.input):
+        raise OptionError(f"--script is timed against a recording, and {job.input} is text")
+    if job.input.suffix.lower() == ".txt" and not is_spoken(job.formats):
+        advice = "to time it, give its recording as the input and the text as --script"
+        reasons = dict.fromkeys(SUBTITLED, f"{job.input} has no times for subtitles; {advice}")
+    for given in filter(None, (options.script, options.translation)):
+        for name in job.formats:
+            with suppress(OSError):
+                if named(job.stem, name).samefile(given):
+                    reasons[name] = (
+                        f"{given} is your own file, so no {name} is written in its place"
+                    )
+    for reason in (reasons[name] for name in job.formats if name in reasons):
+        if not usual:
+            raise OptionError(reason)
+        logger.warning("%s", reason)
+    return replace(job, formats=tuple(name for name in job.formats if name not in reasons))
 
 
 def _expanded(inputs: Iterable[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
@@ -134,6 +168,6 @@ def _clashes(jobs: Sequence[Job], place: Callable[[Path], str]) -> Iterator[str]
             )
         own = job.input.suffix.lower().lstrip(".")
         videos = {own, *FALLBACKS} & CONTAINERS.keys() if VIDEO in job.formats else ()
-        paths = (f"{stem}.{suffix.lower()}" for suffix in (*job.formats, *videos))
+        paths = (f"{stem}.{suffix.lower()}" for suffix in (*job.suffixes(""), *videos))
         for victim in filter(None, map(inputs.get, paths)):
             yield f"the result of {job.input} would overwrite the input {victim}"

@@ -1,6 +1,7 @@
 """The translate step for a document that a person edited: only what they changed is redone."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,7 @@ from vivavoce.text.words import bare
 from vivavoce.translation.glossary.terms import Terms
 
 _CHECKED = (Flag.NUMBER, Flag.NEGATION, Flag.UNTRANSLATED, Flag.GLOSSARY)
+_NO_STRESS = re.compile(r"^\s*\*\*\s|\s\*\*\s*$")  # a pair of marks with nothing in it
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +45,23 @@ def revise(
     return replace(document, sentences=tuple(pronounced(s, backends) for s in sentences))
 
 
+def with_wording(sentence: Sentence, backends: Backends, *, marks_stand: bool = False) -> Sentence:
+    """With links, checks and stress for a target that a person wrote.
+
+    If it has no marks it takes the source's stress, unless `marks_stand`.
+    """
+    source, target = sentence.source, sentence.target
+    assert target
+    links = backends.translators.linker().link([(source, target)])[0]
+    flags = tuple(flag for flag in sentence.flags if flag not in _CHECKED)
+    sentence = replace(sentence, links=links, flags=flags)
+    sentence = (
+        sentence.flagged(*checks(source, target)) if target.words and source.words else sentence
+    )
+    stress = restyle if marks_stand or _stressed(target) else carry
+    return stress(sentence, backends.options.prosody, backends.mapper())
+
+
 @dataclass(frozen=True, slots=True)
 class _Reviser:
     backends: Backends
@@ -61,9 +80,11 @@ class _Reviser:
             wanted = self.backends.options.to and source.words
             return self._translated(sentence) if wanted else sentence
         if is_edited(target):
-            return self._retyped(sentence, self._renamed(revised(target)))
+            return self._retyped(sentence, target)
         if is_copy(replace(sentence, source=was)):
             return copied(sentence) if source != was else sentence
+        if retold and self.backends.options.translation:  # A person's translation stands.
+            return self._remarked(self._relinked(sentence))
         if retold or (self.retry and Flag.UNTRANSLATED in sentence.flags):
             return self._translated(sentence)
         if (renamed := self._renamed(target)) != target:
@@ -78,8 +99,16 @@ class _Reviser:
         return revised(replace(line, text=substituted(line.text, {**wrong, **self.names})))
 
     def _retyped(self, sentence: Sentence, target: Line) -> Sentence:
-        """A person's translation stands. Their having read it answers the earlier flags."""
-        return self._restyled(replace(sentence, target=target, flags=()))
+        """A person's translation stands. Their having read it answers the earlier flags.
+
+        To take the marks from words that stay is to ask for no stress.
+        """
+        new = self._renamed(revised(target))
+        same = [bare(word.text) for word in new.words] == [bare(word.text) for word in target.words]
+        stand = same or bool(_NO_STRESS.search(target.text))
+        return with_wording(
+            replace(sentence, target=new, flags=()), self.backends, marks_stand=stand
+        )
 
     def _translated(self, sentence: Sentence) -> Sentence:
         if not sentence.source.words and sentence.target:
@@ -103,13 +132,7 @@ class _Reviser:
 
     def _restyled(self, sentence: Sentence) -> Sentence:
         """With new links, checks and profiles for a target whose marks stand as they are."""
-        source, target, backends = sentence.source, sentence.target, self.backends
-        assert target
-        links = backends.translators.linker().link([(source, target)])[0]
-        flags = tuple(flag for flag in sentence.flags if flag not in _CHECKED)
-        sentence = replace(sentence, links=links, flags=flags)
-        sentence = sentence.flagged(*checks(source, target)) if target.words else sentence
-        return restyle(sentence, backends.options.prosody, backends.mapper())
+        return with_wording(sentence, self.backends, marks_stand=True)
 
     def _relinked(self, sentence: Sentence) -> Sentence:
         """With new links, and the target to be said just as before."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
@@ -42,6 +42,18 @@ def laid_out(
     versions = [list(_filled(layout.cues, sentences, one, style)) for one in sides]
     texts = ("\n".join(dict.fromkeys(filter(None, both))) for both in zip(*versions, strict=True))
     return [replace(c, spans=(Span(t),)) for c, t in zip(layout.cues, texts, strict=True) if t]
+
+
+def excerpted(layout: Layout, ids: Collection[int]) -> Layout:
+    """Only the cues of these sentences, and in them no words of any other."""
+
+    def spans(cue: Cue) -> Iterator[Span]:
+        return (
+            s if not s.sentence or s.sentence in ids else replace(s, text="…") for s in cue.spans
+        )
+
+    cues = (cue for cue in layout.cues if any(span.sentence in ids for span in cue.spans))
+    return replace(layout, cues=tuple(replace(cue, spans=tuple(spans(cue))) for cue in cues))
 
 
 def reassigned(layout: Layout, owners: Mapping[int, Sequence[tuple[Word, int]]]) -> Layout:

@@ -13,7 +13,7 @@ JOINER = "\u2060"
 
 DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
-_INVISIBLE = re.compile(f"{JOINER}|\u200b|{DIRECTION_MARKS.pattern}")
+INVISIBLE = re.compile(f"{JOINER}|\u200b|{DIRECTION_MARKS.pattern}")
 _HTML_TAG = (
     r"<rt>[^<]*</rt>"  # a reading above the text
     r"|</?(?:[bciuvs]|font|lang|ruby|span)(?:[ .][^<>]*)?>"
@@ -84,14 +84,14 @@ def visible(markup: str, format: str, italic: bool = False) -> Visible:
             for index, character in enumerate(text)
         ]
         at += len(raw)
-    if _INVISIBLE.search("".join(entry[0] for entry in characters)):
-        characters = [entry for entry in characters if not _INVISIBLE.match(entry[0])]
+    if INVISIBLE.search("".join(entry[0] for entry in characters)):
+        characters = [entry for entry in characters if not INVISIBLE.match(entry[0])]
     letters, starts, ends, italics = zip(*characters, strict=True) if characters else ((),) * 4
     return Visible("".join(letters), list(starts), list(ends), list(italics))
 
 
 def plain(markup: str, format: str) -> str:
-    return _INVISIBLE.sub("", "".join(token.text for token in tokens(markup, format)))
+    return INVISIBLE.sub("", "".join(token.text for token in tokens(markup, format)))
 
 
 def width(text: str) -> int:

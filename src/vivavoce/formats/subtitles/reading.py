@@ -10,7 +10,7 @@ from vivavoce.document import Cue, Document, Layout, Media, Span
 from vivavoce.errors import InputError
 from vivavoce.files import read_lines
 from vivavoce.formats.subtitles.markup import plain
-from vivavoce.formats.subtitles.sentences import find_sentences
+from vivavoce.formats.subtitles.sentences import find_parts, gathered
 from vivavoce.formats.subtitles.subrip import clock, read_subrip
 from vivavoce.formats.text import check_sentence
 
@@ -22,10 +22,9 @@ _SUBSTATION = re.compile(
 )
 
 
-def read_subtitles(path: Path, language: str, spoken: str = "") -> Document:
-    """Brackets and labels that are found in `spoken` are speech, and not captions."""
+def read_subtitles(path: Path, language: str) -> Document:
     layout = read_cues(path, language)
-    sentences, cues = find_sentences(layout.cues, language, spoken)
+    sentences, cues = gathered(find_parts(layout.cues, language), layout.cues, language)
     media = Media(duration=max((cue.end for cue in cues), default=None))
     return Document(media, sentences=tuple(sentences), layout=replace(layout, cues=tuple(cues)))
 

@@ -41,11 +41,10 @@ class _Group:
     length: int = 0
 
 
-def find_sentences(
-    cues: Sequence[Cue], language: str, spoken: str = ""
+def gathered(
+    by_cue: Sequence[Sequence[Part]], cues: Sequence[Cue], language: str
 ) -> tuple[list[Sentence], list[Cue]]:
     """The sentences in order of time, and the cues with spans that name them."""
-    by_cue = list(cue_parts(cues, language, spoken))
     groups = _grouped([part for parts in by_cue for part in parts])
     groups.sort(key=lambda group: group[0].line.start or 0)
     sentences = []
@@ -60,12 +59,12 @@ def find_sentences(
     return sentences, [_spanned(cue, parts) for cue, parts in zip(cues, by_cue, strict=True)]
 
 
-def cue_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> Iterator[list[Part]]:
+def find_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> list[list[Part]]:
     """The parts of each cue, which share its time. A label holds until a dash or another label."""
     texts = [plain(cue.text, cue.format) for cue in cues]
     labels = recurring_labels(row for text in texts for row in text.split("\n"))
     shouting = sum(map(str.isupper, texts)) > len(texts) / 2
-    speaker = "A"
+    speaker, found = "A", []
     for index, cue in enumerate(cues):
         shown, parts = visible(cue.text, cue.format, cue.italic), []
         neighbours = (*range(max(0, index - 3), index), *range(index + 1, len(cues))[:3])
@@ -85,7 +84,8 @@ def cue_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> Iterator[
             line = shown_line(cue.text, shown, piece.start, piece.end, italic, language)
             parts.append(Part(index, piece, line, italic, named or speaker, (kind, lane)))
         _share_time(cue, parts)
-        yield parts
+        found.append(parts)
+    return found
 
 
 def shown_line(
