@@ -9,7 +9,6 @@ What is heard in each recording is kept in CACHE. The weights of the alignment w
 import argparse
 import json
 import logging
-import pickle
 import random
 import resource
 import tempfile
@@ -26,6 +25,7 @@ from rapidfuzz.distance import Levenshtein
 
 from vivavoce.audio.decode import load
 from vivavoce.document import Flag, Sentence
+from vivavoce.formats.document import read_document, write_document
 from vivavoce.formats.subtitles.subrip import clock
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import RATE, Clip
@@ -68,11 +68,10 @@ def joined(rows, trim=True):
 
 
 def heard(name, rows):
-    if not (path := arguments.cache / f"{name}.pickle").exists():
-        clip, spans = joined(rows)
-        document = pipeline().replace(language=rows[0]["language"]).run(clip)
-        path.write_bytes(pickle.dumps((document.sentences, spans)))
-    return pickle.loads(path.read_bytes())
+    clip, spans = joined(rows)
+    if not (path := arguments.cache / f"{name}.json").exists():
+        write_document(path, pipeline().replace(language=rows[0]["language"]).run(clip))
+    return read_document(path).sentences, spans
 
 
 def recordings():

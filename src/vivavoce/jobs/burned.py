@@ -1,17 +1,15 @@
 """The format `burned`, whose libraries are an extra."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from vivavoce.audio.decode import select_track, stream
+from vivavoce.audio.decode import SoundTrack, probe, stream_channels
 from vivavoce.document import Document
 from vivavoce.errors import InputError, needing_extra
 from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.options import Options
 from vivavoce.protocols import Floats
-
-_RATE = 48_000
 
 
 def check_burned(given: Path, film: Path | None) -> None:
@@ -24,17 +22,15 @@ def check_burned(given: Path, film: Path | None) -> None:
 
 def burn(
     path: Path,
-    film: Path,
+    film: Path | SoundTrack,
     document: Document,
     options: Options,
-    dub: tuple[Iterable[Floats], int] | None,
+    dub: tuple[Iterable[Floats], int, Sequence[str]] | None,
 ) -> None:
-    """With the dub and its sample rate if there is one, and otherwise with the film's own sound."""
+    """With the dub if there is one, and otherwise with the film's own sound."""
     from vivavoce.formats.subtitles.burning import write_burned
 
-    subtitles, span = (
-        SubtitleTrack.of(document, options, dubbed=bool(dub)),
-        (options.start, options.end),
-    )
-    own = stream(select_track(film, options.track, options.language), *span, _RATE), _RATE
-    write_burned(path, film, subtitles, *(dub or own), span, (options.start or 0.0) if dub else 0.0)
+    subtitles = SubtitleTrack.of(document, options, dubbed=bool(dub))
+    span, facts = (options.start, options.end), probe(film)
+    sound = dub or (stream_channels(film, *span), facts.rate, facts.channels)
+    write_burned(path, Path(film), subtitles, sound, span, (options.start or 0.0) * bool(dub))

@@ -167,6 +167,7 @@ class _Search:
         self._ratio = float(np.median([*ratios, 1, 1]))
         self._timed = all(line.start is not None for line in (*sources, *lines))
         self._starts, self._ends = np.array([(x.start or 0, x.end or 0) for x in lines]).T
+        self._shown = _sums((self._ends - self._starts).tolist())
         self._asks = np.array(list(map(_asks, lines)))
         self._cuts = weights.cut * np.array([clause.cut for clause in clauses])
         self._skips = _sums((weights.skip + self._cuts).tolist())
@@ -242,9 +243,8 @@ class _Search:
             shown, gone = self._starts[begins], self._ends[ends - 1]
             apart = sum(np.maximum(0, np.abs(by) - _SLOP_S) for by in (shown - start, gone - end))
             speech = sum((one.source.end or 0) - (one.source.start or 0) for one in own)
+            covered = np.minimum(speech, self._shown[ends] - self._shown[begins] + _SLOP_S)
             shared = np.minimum(gone, end) - np.maximum(shown, start) + 2 * _SLOP_S
-            scores += weights.time * (
-                np.minimum(shared, np.minimum(speech, gone - shown)) - apart / 2
-            )
+            scores += weights.time * (np.minimum(shared, covered) - (apart + speech - covered) / 2)
         alone = np.full(len(ends), -weights.skip if len(own) == 1 else -math.inf)
         return np.vstack([alone, scores])

@@ -35,12 +35,14 @@ def write_burned(
     path: Path,
     source: Path,
     subtitles: SubtitleTrack,
-    sound: Iterable[Floats],
-    rate: int,
+    sound: tuple[Iterable[Floats], int, Sequence[str]],
     span: tuple[float | None, float | None] = (None, None),
     origin: float = 0.0,
 ) -> None:
-    """As H.264 in MP4. `origin` is the time in the source at which the cues' times begin."""
+    """As H.264 in MP4. `sound` is blocks, their rate and their channels.
+
+    `origin` is the time in the source at which the cues' times begin.
+    """
     start, end = span[0] or 0.0, span[1] or math.inf
     try:
         with opened(source) as original, created(path, "mp4") as video:
@@ -56,7 +58,7 @@ def write_burned(
             track.codec_context.time_base = _TICK
             for name in ("colorspace", "color_primaries", "color_trc"):
                 setattr(track.codec_context, name, getattr(shown.codec_context, name))
-            audio = packets(add_track(video, "aac", rate), sound, rate)
+            audio = packets(add_track(video, "aac", *sound[1:]), *sound)
             video.start_encoding()
             drawn = _drawn(chain([first], frames), subtitles, start - origin)
             coded = (packet for frame in chain(drawn, [None]) for packet in track.encode(frame))
