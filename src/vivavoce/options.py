@@ -62,6 +62,8 @@ class Options:
     pack: Path | None = _option(None, "A folder made by `train`; its parts replace the usual ones.")
     glossary: Path | None = _option(None, "Terms and their translations, as CSV or TSV.")
     prompt: str | None = _option(None, "Names and terms that may be said, to help recognition.")
+    script: Path | None = _option(None, "What was said, as text or subtitles; it is timed.")
+    translation: Path | None = _option(None, "A translation to dub: subtitles, text or a sheet.")
     phrasebook: Path | None = _option(None, "Approved sentences; the result is one of them.")
     recognizer: str | None = _option(None, "A Whisper size, hub name or folder.")
     translator: str | None = _option(None, "A text model's hub name or folder, or an endpoint.")
@@ -85,6 +87,8 @@ class Options:
         if isinstance(path := self.background, Path) and not (path.suffix or path.exists()):
             choices = ", ".join(get_args(Background))
             raise OptionError(f"background must be one of {choices}, or a file, not {path.name!r}")
+        if self.translation and "," in (self.to or ""):
+            raise OptionError("a translation is in one language, so give only that one with --to")
         if self.speakers is not None and self.speakers < 1:
             raise OptionError("speakers must be 1 or more")
         if self.track is not None and self.track < 1:

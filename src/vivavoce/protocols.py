@@ -157,6 +157,9 @@ class Linker(Protocol):
     def link(self, pairs: Sequence[tuple[Line, Line]]) -> list[tuple[Link, ...]]:
         """For each source and target, which words translate which."""
 
+    def embed(self, line: Line) -> Floats:
+        """The sum of the words' vectors, in a space that all languages share."""
+
 
 class Voice(Protocol):
     """Renders each word's profile and pause, and the line's delivery."""

@@ -35,7 +35,9 @@ def _option(description: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=description, rich_help_panel="Scoring", **more)
 
 
-@with_options(omit=("start", "end", "background", "loudness", "subtitles"))
+@with_options(
+    omit=("start", "end", "background", "loudness", "subtitles", "style", "script", "translation")
+)
 def evaluate(
     corpus: Annotated[Path, typer.Argument(help="JSON Lines, CSV or TSV, or its folder.")],
     options: Options,

@@ -13,7 +13,7 @@ from vivavoce.errors import OptionError
 from vivavoce.options import Options
 
 
-@with_options(omit=("start", "end"))
+@with_options(omit=("start", "end", "script", "translation"))
 def serve(
     context: typer.Context,
     options: Options,

@@ -21,7 +21,7 @@ Force = Annotated[bool, typer.Option("--force", help="Redo, and replace files th
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Work in N processes.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on a Dask cluster.")]
 
-_TEXTS = "srt, vtt, txt, json, html, textgrid"
+_TEXTS = "srt, vtt, ass, ttml, burned, xlsx, csv, txt, json, html, textgrid"
 _SOUNDS = "wav, mp3, m4a, opus, flac, video"
 
 
@@ -55,6 +55,7 @@ def translate(
         "translator",
         "voice",
         "phrasebook",
+        "translation",
     ]
 )
 def transcribe(

@@ -13,7 +13,7 @@ from vivavoce.formats.document import read_document
 from vivavoce.jobs.inputs import is_text, read_input, recording_of
 from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
-from vivavoce.jobs.plan import Job
+from vivavoce.jobs.plan import Job, format_of
 from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
 from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
 from vivavoce.jobs.workspace import workspace
@@ -44,7 +44,8 @@ def finished_files(job: Job, pipeline: "Pipeline") -> tuple[Path, ...]:
     It reads no large file, so that an archive is gone through quickly.
     """
     made = Receipt() if job.force else read_receipt(job.stem)
-    suffixes = job.suffixes(made.video)
+    tagged = {format_of(suffix): suffix for suffix in made.files}
+    suffixes = [tagged.get(suffix, suffix) for suffix in job.suffixes(made.video)]
     if made.recipe != job.recipe or not made.files.keys() >= set(suffixes):
         return ()
     paths = tuple(named(job.stem, suffix) for suffix in suffixes)
@@ -115,6 +116,7 @@ def run_job(
         check_unchanged(job.input, receipt.content)
         if recording:
             check_unchanged(recording, digest_before)
+        outputs = outputs.naming(document)
         outputs.protect(job)  # a person may have been editing meanwhile
         speech = noted_spans([*speech_spans(made, document.sentences), *outputs.removed])
         receipt = replace(

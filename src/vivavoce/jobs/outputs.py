@@ -25,10 +25,22 @@ from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import CancelledError, InputError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats.document import FORMAT, RECEIPT, to_data, to_json
+from vivavoce.formats.review import write_sheet
 from vivavoce.formats.subtitles import SubtitleTrack
+from vivavoce.formats.subtitles.cues import shown_language
 from vivavoce.formats.text import to_text
 from vivavoce.formats.textgrid import document_textgrid
-from vivavoce.jobs.plan import STEMS, SUBTITLED, VIDEO, Job, is_spoken
+from vivavoce.jobs.burned import burn, check_burned
+from vivavoce.jobs.plan import (
+    BURNED,
+    BURNED_SUFFIX,
+    SHEETS,
+    STEMS,
+    SUBTITLED,
+    VIDEO,
+    Job,
+    is_spoken,
+)
 from vivavoce.jobs.receipt import (
     Receipt,
     digest,
@@ -73,6 +85,7 @@ class Outputs:
     options: Options
     video: str = ""  # the container for the recording's picture, if it has one
     removed: Sequence[tuple[float, float]] = ()  # speech that a person took out of the document
+    language: str = "und"  # of the source, once it is known
 
     @classmethod
     def of_video(cls, job: Job, recording: Path | None, options: Options) -> "Outputs | None":
@@ -91,6 +104,8 @@ class Outputs:
                 raise InputError(f"{kind} cannot hold the picture of {film}; ask for `video`")
         if isinstance(options.background, Path) and is_spoken(job.formats):
             probe(options.background)
+        if BURNED in job.formats:
+            check_burned(job.input, film)
         video = container_for(film) if film and options.to else ""
         if not job.suffixes(video):
             raise InputError(f"{job.input} has no picture that can be copied into a video")
@@ -100,7 +115,15 @@ class Outputs:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return tuple(named(self.stem, suffix) for suffix in self.suffixes)
+        return tuple(named(self.stem, self._tagged(suffix)) for suffix in self.suffixes)
+
+    def naming(self, document: Document) -> "Outputs":
+        return replace(self, language=shown_language(document.sentences, "source"))
+
+    def _tagged(self, suffix: str) -> str:
+        """Players take the language of subtitles from the last tag in their name."""
+        source = self.options.to and self.options.subtitles == "source"
+        return f"{self.language}.{suffix}" if source and suffix in (*SUBTITLED, "txt") else suffix
 
     @property
     def source(self) -> Path | SoundTrack | None:
@@ -121,9 +144,12 @@ class Outputs:
                 raise OutputError(f"{path} is the recording itself; choose another output folder")
             if job.force or earlier.wrote(path) or path.samefile(job.input):
                 continue
+            if job.reviews and digest(path) in job.reviews:
+                continue
             if not earlier.lists(path):
                 raise OutputError(f"{path} exists, and Vivavoce did not write it; {_FORCE}")
-            advice = "`vivavoce render` applies the edits, or " if path.suffix == ".json" else ""
+            editable = path.suffix[1:] in ("json", *SUBTITLED, *SHEETS)
+            advice = "`vivavoce render` applies the edits, or " if editable else ""
             raise OutputError(f"{path} was edited since it was written; {advice}{_FORCE}")
         if earlier.edited and there and not (job.force or any(map(job.input.samefile, there))):
             raise OutputError(f"{there[0]} holds a person's edits; pass --force to discard them")
@@ -149,15 +175,17 @@ class Outputs:
                 self.write(named(stem, suffix), document, dub)
         if shown := [suffix for suffix in self.suffixes if suffix in SUBTITLED]:
             subtitles = SubtitleTrack.of(document, self.options, dubbed=self.spoken)
-            subtitles.report(named(self.stem, shown[0]).name)
+            subtitles.report(named(self.stem, self.naming(document)._tagged(shown[0])).name)
         return document
 
     def commit(self, folder: Path, document: Document, receipt: Receipt) -> None:
         """Move the drafts into place. If this is cut short, the receipt owns old and new alike."""
-        drafts = {suffix: named(folder / "draft", suffix) for suffix in self.suffixes}
+        drafts = {self._tagged(suffix): named(folder / "draft", suffix) for suffix in self.suffixes}
         earlier = read_receipt(self.stem)
-        there = [named(self.stem, suffix) for suffix in earlier.suffixes]
-        former = {path.suffix[1:]: digest(path) or "" for path in there if earlier.wrote(path)}
+        there = {suffix: named(self.stem, suffix) for suffix in earlier.suffixes}
+        former = {
+            suffix: digest(path) or "" for suffix, path in there.items() if earlier.wrote(path)
+        }
         spoken = takes(document, self.options) if self.spoken else []
         files = {
             suffix: short_digest(to_data(document)) if suffix == "json" else digest(draft) or ""
@@ -193,6 +221,10 @@ class Outputs:
         options, suffix = self.options, path.suffix[1:]
         if suffix in KINDS:
             write_audio(path, *dub)
+        elif suffix in SHEETS:
+            write_sheet(path, document.sentences)
+        elif path.name.endswith(BURNED_SUFFIX) and self.source:
+            burn(path, self.source, document, options, dub if self.spoken else None)
         elif suffix in CONTAINERS and self.source:
             dubs = [self.dub_track(document, dub, suffix)]
             original = self.source_language(document, suffix)

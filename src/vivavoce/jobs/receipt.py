@@ -54,16 +54,20 @@ class Receipt:
         return bool(self.stamp and self.stamp == stamp(path)) or self.content == digest(path)
 
     def lists(self, path: Path) -> bool:
-        return path.suffix[1:] in self.suffixes
+        return bool(self._suffixes_of(path))
 
     def wrote(self, path: Path) -> bool:
         """Whether this file is as the job left it."""
-        known = (self.files.get(path.suffix[1:], ""), self.former.get(path.suffix[1:], ""))
-        return self.lists(path) and digest(path) in known
+        known = [d.get(s, "") for s in self._suffixes_of(path) for d in (self.files, self.former)]
+        return bool(known) and digest(path) in known
 
     def current(self, path: Path) -> bool:
         """Whether this file is as the latest run left it."""
-        return path.suffix[1:] in self.files and digest(path) == self.files[path.suffix[1:]]
+        return any(digest(path) == self.files.get(suffix, "") for suffix in self._suffixes_of(path))
+
+    def _suffixes_of(self, path: Path) -> list[str]:
+        """A suffix may have two parts, as en.srt and burned.mp4 have."""
+        return [suffix for suffix in self.suffixes if path.name.endswith(f".{suffix}")]
 
     def to_data(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value}

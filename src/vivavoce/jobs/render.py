@@ -17,7 +17,7 @@ from vivavoce.jobs.inputs import is_text, recording_of
 from vivavoce.jobs.job import Outcome, check_unchanged
 from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
-from vivavoce.jobs.plan import FORMATS, Job, chosen_formats
+from vivavoce.jobs.plan import BURNED, FORMATS, Job, chosen_formats, format_of
 from vivavoce.jobs.receipt import (
     Receipt,
     digest,
@@ -30,6 +30,7 @@ from vivavoce.jobs.receipt import (
     takes,
 )
 from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
+from vivavoce.jobs.review import corrected_files, keep_sheets, reviewed
 from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
 from vivavoce.options import STYLES, Options
@@ -47,6 +48,7 @@ def render(
     *,
     folder: str | Path | None = None,
     names: Mapping[str, str] | None = None,
+    review: str | Path | None = None,
     force: bool = False,
     cancel: threading.Event | None = None,
     report: Reporter = silent,
@@ -56,6 +58,7 @@ def render(
 
     The options are the pipeline's, or else those that made the document; keywords change them.
     `names` are replaced throughout, and `formats` are written as well as those that are there.
+    Corrections are taken from `review` and, unless forced, from the subtitles and sheets beside it.
     """
     path = Path(path)
     if path.suffix.lower() != ".json":
@@ -64,6 +67,10 @@ def render(
     document, made = stored.resolve(read_document(path)), receipt_in(path) or Receipt()
     made = replace(made, options=stored.resolve_options(made.options))
     before = _options(path, document, made)
+    reviews = [] if force else corrected_files(path.with_suffix(""))
+    reviews += [Path(review)] if review and Path(review) not in reviews else []
+    taken = tuple(map(digest, reviews))
+    document = reviewed(document, reviews, before, made)
     if pipeline is None:
         pipeline = Pipeline(before, report=report, **changes)
     else:
@@ -72,7 +79,8 @@ def render(
     options, stem = pipeline.options, Path(folder or path.parent) / path.stem
     recording = _recording(path, document)
     job = Job(path, stem, _formats(formats, stem, made, options, recording), recipe(options), force)
-    outputs, locations = Outputs.of(job, recording, options), Locations(stem)
+    job = replace(job, reviews=taken)
+    outputs, locations = Outputs.of(job, recording, options).naming(document), Locations(stem)
     digest_before = digest(recording) if recording else None
 
     def published(done: Document) -> Document:
@@ -106,8 +114,9 @@ def render(
             options=locations.publish_options(noted(options)),
             speech=noted_spans(sorted({*speech_spans(made, done.sentences), *outputs.removed})),
             paths=locations.far,
-            edited=made.edited or bool(names) or found != made.files.get("json"),
+            edited=made.edited or bool(names or reviews) or found != made.files.get("json"),
         )
+        keep_sheets(reviews, outputs.paths)
         outputs.commit(work.drafts, done, receipt)
         work.keep_speech(stem)
     videos = (write_tracks(*video) for video in videos_with(stem))
@@ -163,8 +172,12 @@ def _formats(
 ) -> tuple[str, ...]:
     """No file of ours is left to disagree with the document."""
     there = [name for name in read_receipt(stem).suffixes if named(stem, name).exists()]
-    before = [*there, *(made.files if asked is None else ())]
-    known = [name for name in FORMATS if name in before and (recording or name not in CONTAINERS)]
+    before = list(map(format_of, [*there, *(made.files if asked is None else ())]))
+    known = [
+        name
+        for name in FORMATS
+        if name in before and (recording or name not in (*CONTAINERS, BURNED))
+    ]
     more = chosen_formats(asked, options) if asked is not None or not made.files else ()
     return (*known, *more, "json")
 

@@ -22,6 +22,7 @@ from vivavoce.parallel import ordered_map
 from vivavoce.pipeline.context import RunContext, SessionState
 from vivavoce.pipeline.dub import Result, dub
 from vivavoce.pipeline.fanout import Branch, Fanout
+from vivavoce.pipeline.given import place_translation
 from vivavoce.pipeline.listen import Sound, Turn, listen, recognize
 from vivavoce.pipeline.revise import revise
 from vivavoce.pipeline.run import Run
@@ -99,7 +100,11 @@ class Pipeline:
         else:
             utterances, batch = listen(cast(Sound | Turn, source), context), 1
         context.models = backends.load(written)
-        translated = translate(utterances, context, batch=batch, alternatives=speak)
+        translated = (
+            place_translation(utterances, context)
+            if self.options.translation
+            else translate(utterances, context, batch=batch, alternatives=speak)
+        )
         results = dub(translated, context) if speak else (Result(best) for best, *_ in translated)
         return Run(results, context, self._report)
 

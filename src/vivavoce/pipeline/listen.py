@@ -10,6 +10,7 @@ from vivavoce.document import Flag, Media
 from vivavoce.errors import OptionError
 from vivavoce.listen.windows import speech_windows
 from vivavoce.pipeline.context import RunContext
+from vivavoce.pipeline.script import scripted
 from vivavoce.protocols import RATE, Clip, Floats, RecognitionHints, Utterance
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ def listen(source: Sound | Turn, context: RunContext) -> Iterator[Utterance]:
     if isinstance(source, Turn):
         context.media = context.media or Media()
         return _sentences(source.windows, context)
-    return _sentences(recognize(speech_windows(*_open(source, context)), context), context)
+    windows = recognize(speech_windows(*_open(source, context)), context)
+    return scripted(windows, context, _sentences)
 
 
 def recognize(windows: Iterable[Clip], context: RunContext) -> Iterator[Utterance]:

@@ -38,6 +38,9 @@ class WordLinker:
     def link(self, pairs: Sequence[tuple[Line, Line]]) -> list[tuple[Link, ...]]:
         return [self._link(source, target) for source, target in pairs]
 
+    def embed(self, line: Line) -> Floats:
+        return np.asarray(self._encode(line.words).sum(axis=0))
+
     def _link(self, source: Line, target: Line) -> tuple[Link, ...]:
         if not source.words or not target.words:
             return ()

@@ -126,7 +126,7 @@ class TranslatorSelection:
         return self._resources.shared_as((LexiconTranslator, part, book), make)
 
     def _is_general(self, source: str | None, to: str) -> bool:
-        if self._is_unwritten(source):
+        if self._is_unwritten(source) or self._resources.options.translation:
             return False
         paired = self._phrases and self._phrases.suffices(source, to)
         return not paired and not self._own_part(source, to)
