@@ -51,15 +51,18 @@ def test_the_picture_is_untouched_and_the_dub_is_what_plays(tmp_path, name, kind
         assert "café" in cue.decode()[0].ass.decode()
 
 
-@pytest.mark.parametrize("kind", ["mp4", "mkv"])
-def test_an_excerpt_keeps_the_dub_in_step_with_the_picture(tmp_path, kind):
-    source, path = write_film(tmp_path / f"a.{kind}", tone(9), 9), tmp_path / f"dub.{kind}"
-    write_video(path, source, english(), "deu", start=2.5, end=6.5)
+@pytest.mark.parametrize(("kind", "start"), [("mp4", 2.5), ("mkv", 2.5), ("webm", 2.5), ("mp4", 2)])
+def test_an_excerpt_has_just_its_own_frames_in_step_with_the_dub(tmp_path, kind, start):
+    codecs = {"picture": "libvpx", "sound": "libopus"} if kind == "webm" else {}
+    source, path = write_film(tmp_path / f"a.{kind}", tone(9), 9, **codecs), tmp_path / f"b.{kind}"
+    write_video(path, source, english(), "deu", start=start, end=start + 4)
     with av.open(str(path)) as video:
         onset = np.argmax(abs(load(path)) > 0.1) / 16_000 + origin_s(video)
     _, on_screen = min(frames(path), key=lambda frame: abs(frame[0] - onset))
-    assert on_screen == frames(source)[35][1]
-    assert 40 <= len(frames(path)) <= 55  # four seconds, and back to a key frame
+    wanted = frames(source)[round(10 * start) + 10][1]
+    assert on_screen[0] == pytest.approx(wanted[0], abs=1)  # Each frame is brighter than the last.
+    with av.open(str(path), options={"ignore_editlist": "1"}) as stored:
+        assert 40 <= len(list(stored.decode(video=0))) <= 43
 
 
 def test_a_container_that_cannot_take_the_picture_is_known_beforehand(tmp_path):

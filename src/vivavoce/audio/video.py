@@ -3,7 +3,9 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from io import BytesIO
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -44,6 +46,8 @@ CONTAINERS = {
 }
 FALLBACKS = ("mkv", "mov", "avi")
 
+_H264 = "libx264", {"crf": "18", "preset": "veryfast"}
+_ENCODERS = {"webm": ("libvpx-vp9", {"crf": "24", "b": "0", "deadline": "realtime"})}
 _RUN_UP_S = 0.05
 _RESET_S = 1.0  # a stream whose timestamps go back further has begun a new clock
 
@@ -86,7 +90,11 @@ def write_video(
     start: float | None = None,
     end: float | None = None,
 ) -> None:
-    """The first dub is the default track. An excerpt's picture begins at a key frame."""
+    """The first dub is the default track.
+
+    The picture of an excerpt that begins between key frames is encoded again, since a copy would
+    have to hold the frames before it.
+    """
     kind = CONTAINERS[path.suffix.lstrip(".")]
     rate, channels = dubs[0].rate, probe(source).channels
     try:
@@ -95,8 +103,12 @@ def write_video(
             if start is None and end is None:
                 video.set_chapters(original.chapters())
             shown, spoken = picture(original), sound_track(original, source)
-            copies = {shown.index: _add_copy(video, shown)} if shown else {}
-            made = [_add_dub(video, dub, kind, default=dub is dubs[0]) for dub in dubs]
+            copies, made = {}, []
+            if start and not _has_key_frame(Path(source), start):
+                made.append(_add_excerpt(video, Path(source), kind, start, end or math.inf))
+            elif shown:
+                copies[shown.index] = _add_copy(video, shown)
+            made += [_add_dub(video, dub, kind, default=dub is dubs[0]) for dub in dubs]
             if _fits(spoken, kind):
                 copies[spoken.index] = kept = _add_copy(video, spoken)
             else:
@@ -108,7 +120,7 @@ def write_video(
             if kept.metadata.get("language", "und") == "und":
                 kept.metadata["language"] = _code(source_language, kind)
             made += [_captions(video, dub.subtitles, kind, dub.subtitles_language) for dub in dubs]
-            for other in original.streams:
+            for other in (s for s in original.streams if not (start and s.type == "video")):
                 if other is not shown and other is not spoken and _is_wanted(other, kind):
                     copies[other.index] = copy = _add_copy(video, other)
                     copy.disposition = other.disposition & ~Disposition.default
@@ -121,6 +133,48 @@ def write_video(
             f"cannot copy the picture of {source} into {path.suffix[1:]}: {error}; "
             "choose another container with --formats, or the sound alone"
         ) from error
+
+
+def _frames_from(source: Path, start: float) -> Iterator[av.VideoFrame]:
+    """The picture from `start`, which becomes its time zero."""
+    with opened(source) as original:
+        shown, zero = picture(original), origin_s(original) + start
+        assert shown and shown.time_base
+        shown.thread_type = "AUTO"
+        original.seek(round(zero * av.time_base))
+        shift = round(zero / shown.time_base)
+        for frame in original.decode(shown):
+            if frame.pts is not None and frame.pts >= shift:
+                frame.pts -= shift
+                yield frame
+
+
+def _has_key_frame(source: Path, start: float) -> bool:
+    first = next(_frames_from(source, start), None)
+    return first is None or (first.key_frame and first.pts == 0)
+
+
+def _add_excerpt(
+    video: OutputContainer, source: Path, kind: Container, start: float, end: float
+) -> Packets:
+    frames = takewhile(lambda frame: frame.time < end - start, _frames_from(source, start))
+    first = next(_frames_from(source, start))
+    with opened(source) as original:
+        shown = picture(original)
+        assert shown
+        codec, settings = _ENCODERS.get(kind.format, _H264)
+        track = video.add_stream(codec, shown.guessed_rate or 25, settings)
+        assert isinstance(track, av.VideoStream)
+        context = track.codec_context
+        context.sample_aspect_ratio = shown.sample_aspect_ratio or Fraction(1)
+    track.width, track.height = first.width // 2 * 2, first.height // 2 * 2
+    for name in ("colorspace", "color_primaries", "color_trc", "color_range"):
+        setattr(context, name, getattr(first, name))
+    if kind.format != "avi":  # It counts frames, and has no other clock.
+        context.time_base = first.time_base
+    if first.rotation:
+        track.set_display_rotation(first.rotation)
+    return (packet for frame in chain(frames, [None]) for packet in track.encode(frame))
 
 
 def _add_dub(video: OutputContainer, dub: DubTrack, kind: Container, *, default: bool) -> Packets:
