@@ -1,6 +1,7 @@
 """Vectors for words in context, from a multilingual BERT."""
 
 import json
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vivavoce.models.runtime import open_session
+from vivavoce.parallel import once
 from vivavoce.protocols import Floats
 
 if TYPE_CHECKING:
@@ -26,7 +28,10 @@ class Bert:
     def __init__(self, folder: Path) -> None:
         from sentencepiece import SentencePieceProcessor
 
-        self._tokenizer = SentencePieceProcessor(model_proto=(folder / "pieces.spm").read_bytes())
+        # Building its trie takes 0.4 s without the GIL, so it goes on beside the listening.
+        pieces = (folder / "pieces.spm").read_bytes()
+        self._tokenizer = once(lambda: SentencePieceProcessor(model_proto=pieces))
+        threading.Thread(target=self._tokenizer).start()
         self._table = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._scales = np.load(folder / "scales.npy", mmap_mode="r")
         self._session = open_session(folder / "encoder.onnx", optimize=False)
@@ -34,7 +39,7 @@ class Bert:
     def tokenize(self, word: str, joined: bool = False) -> list[int]:
         """At least one id for a word, which is `joined` if no space comes before it."""
         text = (word if joined else f" {word}").encode(errors="replace")
-        return [each + 1 if each else _UNKNOWN for each in self._tokenizer.encode(text) or [0]]
+        return [each + 1 if each else _UNKNOWN for each in self._tokenizer().encode(text) or [0]]
 
     def encode(self, ids: Sequence[int]) -> Floats:
         """One row a piece, in the context of the others."""
