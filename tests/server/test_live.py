@@ -1,24 +1,25 @@
 import json
-import re
+import shutil
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from vivavoce.audio.decode import load
-from vivavoce.cli.main import app
-from vivavoce.formats.corpus import read_corpus, write_corpus
+from vivavoce.audio.decode import load, resample
+from vivavoce.audio.noise import active_power
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import RATE
 from vivavoce.server import priority
 from vivavoce.server.limits import Limits
-from vivavoce.server.live.echo import Echo
-from vivavoce.server.live.turns import Turns
+from vivavoce.server.live.echo import EchoDetector
+from vivavoce.server.live.turns import TurnDetector
 from vivavoce.server.pcm import to_pcm
+from vivavoce.text.words import bare
 
+PACKS = Path(__file__).parents[1] / "packs" / "samples"
 SILENCE = np.zeros(RATE, np.float32)
 
 
@@ -56,41 +57,55 @@ def test_a_turn_is_translated_and_spoken_but_its_echo_is_not(serving, tmp_path, 
         say(socket, load(french), SILENCE)
         events, sound = until(socket, state="done")
         [sentence] = sentences(events)
-        assert "Netherlands" in sentence["target"]["text"]
+        assert "bikes" in sentence["target"]["text"]
         assert [event["type"] for event in events[-3:]] == ["sentence", "spoken", "turn"]
         length_s = sentence["target"]["end"] - sentence["target"]["start"]
         assert len(sound) / RATE == pytest.approx(length_s, abs=0.1)
 
         say(socket, 0.3 * sound, SILENCE)
         assert {event["type"] for event in until(socket, state="done")[0]} == {"turn"}
-    assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
+    assert not [
+        path for path in tmp_path.rglob("[!.]*") if path.is_file() and path.stat().st_size > 99
+    ]
 
 
-def test_each_side_is_detected_and_answered_in_the_other_language(client, french):
-    with live(client, "between=de,en") as socket:
-        for language in ("de", "en"):
-            say(socket, load(french.with_name(f"{language}_male_A03.flac")), SILENCE)
+def test_each_side_is_detected_and_answered_in_the_other_language(client, french, english):
+    with live(client, "between=fr,en") as socket:
+        say(socket, load(french), SILENCE, load(english), SILENCE)
         first, second = sentences(until(socket, type="spoken", id=2)[0])
     sides = [(s["source"]["language"], s["target"]["language"]) for s in (first, second)]
-    assert sides == [("de", "en"), ("en", "de")]
-    assert "Niederlande" in second["target"]["text"]
+    assert sides == [("fr", "en"), ("en", "fr")]
+    assert "language" not in first["flags"] + second["flags"]
 
 
-def test_a_pack_hears_its_own_side_and_whisper_the_other(serving, tmp_path, data, french):
-    rows = [row for row in read_corpus(data / "digits") if re.match(r"[158]_jackson_\d$", row.id)]
-    write_corpus(tmp_path / "manifest.jsonl", rows)
-    command = ["train", "recognizer", str(tmp_path), "-o", str(tmp_path / "pack")]
-    CliRunner().invoke(app, command, catch_exceptions=False)
-    five = load(data / "digits/audio/5_jackson_12.flac")
+def test_french_on_the_english_button_goes_to_the_french_side_and_is_flagged(client, french):
+    with live(client, "between=fr,en") as socket:
+        socket.send('{"type": "talk", "language": "en"}')
+        say(socket, load(french))
+        socket.send('{"type": "end"}')
+        [sentence] = sentences(until(socket, state="done")[0])
+    assert "bikes" in sentence["target"]["text"]
+    assert "language" in sentence["flags"]
+
+
+def test_a_french_word_is_never_passed_off_as_english(client, synthetic):
+    with live(client, "between=fr,en") as socket:
+        for word in ("sept", "ensemble", "allô"):
+            say(socket, load(synthetic(word, "fr")), SILENCE)
+            [sentence] = sentences(until(socket, state="done")[0])
+            assert sentence["source"]["language"] == "fr" or sentence["flags"]
+
+
+def test_a_pack_hears_its_own_side_and_whisper_the_other(serving, tmp_path, french):
+    shutil.unpack_archive(PACKS / "words.zip", tmp_path / "pack")
     with (
         serving(tmp_path / "data", {"pack": tmp_path / "pack"}) as client,
-        live(client, "between=en,de") as socket,
+        live(client, "between=en,fr") as socket,
     ):
-        say(socket, SILENCE, five, SILENCE, load(french.with_name("de_male_A03.flac")), SILENCE)
+        say(socket, SILENCE, load(PACKS / "digits.flac"), SILENCE, load(french), SILENCE)
         first, second = sentences(until(socket, type="spoken", id=2)[0])
-    assert "five" in first["source"]["text"].lower()
-    assert re.search("fünf|5", first["target"]["text"].lower())
-    assert "Netherlands" in second["target"]["text"]
+    assert {bare(word["text"]) for word in first["source"]["words"]} == {"one", "two", "six"}
+    assert "bikes" in second["target"]["text"]
 
 
 @pytest.mark.parametrize(("language", "poor"), [("fr", False), ("zh", True)])
@@ -112,9 +127,9 @@ def test_words_appear_while_a_button_is_held_and_cancel_drops_them(client, frenc
         assert events[-1]["text"]
 
 
-def test_a_monologue_gives_up_its_finished_sentences_while_it_goes_on(client, french):
-    takes = [load(french.with_name(f"fr_male_A0{number}.flac")) for number in range(1, 7)]
-    clips = [clip for take in takes for clip in fed(Turns(), np.append(take, SILENCE))]
+def test_a_monologue_gives_up_its_finished_sentences_while_it_goes_on(client, french, synthetic):
+    other = synthetic("Tout le monde sait que le train arrive toujours en retard le lundi.", "fr")
+    clips = fed(TurnDetector(), np.concatenate([load(other), SILENCE, load(french), SILENCE] * 2))
     events = []
     with live(client) as socket:
         socket.send('{"type": "talk"}')
@@ -127,10 +142,23 @@ def test_a_monologue_gives_up_its_finished_sentences_while_it_goes_on(client, fr
     assert [e["state"] for e in events if e["type"] == "turn"][:2] == ["started", "ended"]
 
 
+def test_the_client_learns_which_sound_is_answered_and_which_turns_belong_together(client, english):
+    said = load(english)
+    with live(client, "from=en&to=fr") as socket:
+        say(socket, SILENCE, said[:RATE])
+        socket.send('{"type": "ping"}')
+        assert 0.5 < until(socket, type="pong")[0][-1]["answered"] < 1.3
+        say(socket, said[RATE:], SILENCE, said, *[SILENCE] * 4, said)
+        socket.send('{"type": "end"}')
+        events = [event for _ in range(3) for event in until(socket, state="done")[0]]
+    assert [event["passage"] for event in events if "passage" in event] == [1, 1, 2]
+    assert events[-1]["answered"] == pytest.approx(6 + 3 * len(said) / RATE, abs=0.04)
+
+
 def test_a_typed_turn_keeps_its_stress_and_a_bad_one_is_explained(client):
     with live(client) as socket:
-        socket.send('{"type": "text", "text": "an *open mark", "language": "en"}')
-        assert "not closed" in until(socket, type="error")[0][-1]["error"]["message"]
+        socket.send('{"type": "text", "text": "an *open mark", "language": "en", "ref": "a"}')
+        assert "not closed" in until(socket, type="error", ref="a")[0][-1]["error"]["message"]
         socket.send('{"type": "text", "text": "Five *eight* one.", "language": "en"}')
         events, sound = until(socket, type="spoken")
     assert [event.get("state") for event in events[:2]] == ["started", "ended"]
@@ -209,25 +237,36 @@ def fed(turns, samples):
 
 
 def test_turns_end_at_pauses_and_silence_is_not_kept(french, english):
-    turns, first = Turns(), load(french)
+    turns, first = TurnDetector(), load(french)
     clips = fed(turns, np.concatenate([first, SILENCE, load(english), *[SILENCE] * 10]))
     assert len(clips) == 2
-    assert clips[1].start == pytest.approx(len(first) / RATE + 1 + 0.8 - 0.3, abs=0.15)
+    assert clips[1].start == pytest.approx(len(first) / RATE + 1 + 0.25 - 0.3, abs=0.15)
     assert not turns.open
     assert turns.clip().duration < 0.5
 
 
 def test_speech_without_a_pause_is_cut_and_none_is_lost(english):
-    turns, speech = Turns(), np.tile(load(english, 0.8, 2.3), 40)
+    turns, speech = TurnDetector(), np.tile(load(english, 0.3, 1.5), 50)
     clips = fed(turns, speech) + turns.end()
     assert max(clip.duration for clip in clips) < 25
     assert sum(clip.duration for clip in clips) == pytest.approx(60, abs=0.1)
 
 
+@pytest.mark.parametrize("noise", ["restaurant", "babble_mixed"])
+def test_a_turn_ends_promptly_among_other_peoples_talk(data, french, noise):
+    speech = np.pad(load(french)[RATE // 4 : -RATE // 4], (10 * RATE, round(1.2 * RATE)))
+    room = np.resize(load(data / f"noise/audio/{noise}.opus"), len(speech))
+    room *= np.sqrt(active_power(speech) / np.mean(room**2)) * 10 ** (-14 / 20)
+    last = fed(TurnDetector(), speech + room)[-1]
+    assert 8 < last.start < 10
+    assert last.end == pytest.approx(len(speech) / RATE - 1.2, abs=0.5)
+
+
 def test_an_echo_through_a_room_is_told_from_a_person_repeating_the_words(english):
-    echo, said = Echo(), load(english)
+    echo, said = EchoDetector(), load(english)
     echo.remember(said)
     room = np.random.default_rng(0).normal(size=4000) * np.exp(-np.arange(4000) / 1000) / 25
     room[200] = 1
-    assert echo.explains(np.convolve(said, room).astype(np.float32))
-    assert not echo.explains(load(english.with_name("en_male_A02E.flac")))
+    assert echo.is_echo(np.convolve(said, room).astype(np.float32))
+    again = Pipeline(voice="am_michael").speak("The room had to look disgusting.", "en")
+    assert not echo.is_echo(resample(again.samples, again.rate, RATE))

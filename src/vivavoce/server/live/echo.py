@@ -1,4 +1,4 @@
-"""Telling the interpreter's own voice, back from a loudspeaker, from a person's.
+"""Detects the interpreter's own voice when it comes back from a loudspeaker.
 
 The sound is compared and not the words, since people do repeat what they have just heard.
 """
@@ -14,21 +14,21 @@ _PEAK = 20  # in standard deviations of the correlation
 _COVERED = 0.75  # the share of a turn's energy that must fall where the voice spoke
 
 
-class Echo:
+class EchoDetector:
     def __init__(self) -> None:
         self._said = np.zeros(0, np.float32)
 
     def remember(self, samples: Floats) -> None:
-        self._said = np.concatenate([self._said, _thinned(samples)])[-_REMEMBERED:]
+        self._said = np.concatenate([self._said, _decimated(samples)])[-_REMEMBERED:]
 
-    def explains(self, samples: Floats) -> bool:
+    def is_echo(self, samples: Floats) -> bool:
         """Whether the sound is mostly a delayed, filtered copy of what was lately said."""
-        heard = _thinned(samples)
+        heard = _decimated(samples)
         latest = self._said[-len(heard) :]  # A faint echo stands out better from less.
-        return _holds(latest, heard) or _holds(self._said, heard)
+        return _contains(latest, heard) or _contains(self._said, heard)
 
 
-def _holds(said: Floats, heard: Floats) -> bool:
+def _contains(said: Floats, heard: Floats) -> bool:
     if min(len(said), len(heard)) < _FRAME:
         return False
     size = 1 << (len(said) + len(heard)).bit_length()
@@ -44,7 +44,7 @@ def _holds(said: Floats, heard: Floats) -> bool:
     return bool(turn[voice > 1e-3 * voice.max()].sum() > _COVERED * turn.sum())
 
 
-def _thinned(samples: Floats) -> Floats:
+def _decimated(samples: Floats) -> Floats:
     kernel = np.hanning(4 * _STEP + 1).astype(np.float32)
     return np.convolve(np.pad(samples, (0, 1)), kernel)[::_STEP].astype(np.float32)
 

@@ -1,20 +1,25 @@
 """The languages of a conversation, and the pipeline that serves each direction."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from vivavoce.document import Flag
 from vivavoce.errors import OptionError, UnsupportedError
-from vivavoce.pipeline import Pipeline, Turn
-from vivavoce.protocols import Clip
+from vivavoce.pipeline import Pipeline
+from vivavoce.protocols import Clip, Utterance
 from vivavoce.server.facts import advice
+from vivavoce.server.live.language_id import choose_side
 from vivavoce.server.refusals import RefusalError
 from vivavoce.text.languages import base, languages, normalize
 
 Targets = dict[str | None, str]
 """By the language spoken; None stands for any."""
 
+_SURE = 0.85  # Speech that is transcribed as the wrong language seldom gets this confidence.
+
 
 class Sides:
-    """Making it refuses what cannot be interpreted, and then loads all that a turn needs."""
+    """The constructor refuses languages that cannot be interpreted, and loads the models."""
 
     def __init__(self, pipeline: Pipeline, query: Mapping[str, str]) -> None:
         targets, pipeline = _targets(pipeline, query), pipeline.replace(timing="natural")
@@ -39,8 +44,8 @@ class Sides:
         }
         self.advice = advice(self._directions)
 
-    def known(self, tag: str | None) -> str | None:
-        """The standard form of a tag that a client sent, if it belongs here."""
+    def spoken(self, tag: str | None) -> str | None:
+        """The language of a turn, given the tag that a client sent. None means to detect it."""
         language, sources = tag and normalize(tag), list(self._directions)
         if language and language not in self.languages and None not in sources:
             raise OptionError(f"{language} is not a language of this conversation")
@@ -51,29 +56,49 @@ class Sides:
             return direction
         return next(iter(self._directions.values())).replace(language=language)
 
-    def recognize(self, clip: Clip, language: str | None, *, whole: bool) -> Turn:
-        """A turn in this language, or in either if None. Only a whole one will be translated."""
+    def recognize(self, clip: Clip, language: str | None, *, final: bool) -> list[Utterance]:
+        """A turn in this language, or in either if None. Only a `final` one will be translated."""
+        whispers = {tag: d for tag, d in self._directions.items() if len(d.sources()) > 1}
         if language or len(self._directions) == 1:
             listener = self.interpreter(language)
-            return (listener if whole else listener.replace(to=None)).recognize(clip)
-        multilingual = {tag: d for tag, d in self._directions.items() if len(d.sources()) > 1}
-        both = set(map(base, self.languages)) <= set(languages())
-        # Whisper's English comes with the transcript, and serves on the way to any language.
-        heard = (
-            next(iter(multilingual.values()))
-            .replace(
-                language=",".join(self.languages) if both else None, to="en" if whole else None
-            )
-            .recognize(clip)
-        )
-        if len(multilingual) == 2:
+            listener = listener if final else listener.replace(to=None)
+        else:
+            both = set(map(base, self.languages)) <= set(languages())
+            among = ",".join(self.languages) if both else None
+            # Whisper's English comes with the transcript, and serves on the way to any language.
+            listener = next(iter(whispers.values()))
+            listener = listener.replace(language=among, to="en" if final else None)
+        heard = list(listener.recognize(clip).windows)
+        if not language and len(whispers) < len(self._directions) == 2:
+            return self._beside_pack(clip, heard, *whispers)
+        if not final or len(self.languages) != 2:
             return heard
-        # A pack's recogniser cannot tell languages apart, so it gets what is not the other side's.
-        [other], [own] = multilingual, self._directions.keys() - multilingual
-        found = {u.sentence.source.language for u in heard.windows if u.sentence.source.words}
+        return [u for one in heard for u in self._checked(one, listener, given=bool(language))]
+
+    def _beside_pack(
+        self, clip: Clip, heard: list[Utterance], other: str | None
+    ) -> list[Utterance]:
+        """A pack's recogniser cannot tell languages apart, so it gets what is not `other`."""
+        [own] = self._directions.keys() - {other}
+        found = {u.sentence.source.language for u in heard if u.sentence.source.words}
         if found == {other}:
             return heard
-        return self.recognize(clip, other if base(other or "") in found else own, whole=whole)
+        language = other if base(other or "") in found else own
+        return list(self.interpreter(language).recognize(clip).windows)
+
+    def _checked(self, heard: Utterance, listener: Pipeline, *, given: bool) -> list[Utterance]:
+        """Recognised again if it is the other side's, and flagged if its side is in doubt."""
+        language, clip = heard.sentence.source.language, heard.clip
+        if len(self._directions) == 1 and heard.sentence.confidence >= _SURE:
+            return [heard]  # People are waiting, and there is no second button to mistake.
+        scores = listener.identify(heard)
+        if not (scores and clip and language in self.languages):
+            return [heard]
+        [other] = set(self.languages) - {language}
+        side, doubtful = choose_side(scores, clip.duration, language, other, given=given)
+        redo = side != language and side in self._directions
+        found = self._directions[side].recognize(clip).windows if redo else [heard]
+        return [replace(u, sentence=u.sentence.flagged(*[Flag.LANGUAGE] * doubtful)) for u in found]
 
 
 def _targets(pipeline: Pipeline, query: Mapping[str, str]) -> Targets:
