@@ -1,0 +1,1 @@
+"""Collecting recordings against prompts, into corpora that `train` reads as they are."""
