@@ -1,55 +1,194 @@
-from browser import PHONE, button, fits_the_screen, opened
+import asyncio
+import json
+import re
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import pytest
+from browser import PHONE, button, fits_the_screen, opened, press, touching, type_into, until
+from playwright.sync_api import expect
+
+from vivavoce.server.live.conversation import Conversation
 
 
-def test_a_conversation_is_heard_typed_and_saved(client, microphone):
-    with opened(client.url, microphone=microphone, **PHONE) as page:
-        page.select_option("#ways", "1")
-        button(page, "Hands-free").click()
-        page.locator(".turn", has_text="Netherlands").wait_for()
-        assert "Pays-Bas" in page.inner_text(".turn p[lang=fr]")
+class ScriptedServer:
+    """Stands in for the live WebSocket, where a test needs certain events at certain times."""
 
-        page.select_option("#typed select", "en")
-        page.fill("#typed input", "<b>Five</b> *eight* one")
-        page.keyboard.press("Enter")
-        page.locator(".turn mark", has_text="eight").last.wait_for()
-        assert page.locator(".turn b").count() == 0
-        assert fits_the_screen(page)
-
-        with page.expect_download() as saved:
-            button(page, "Save").click()
-        assert "Netherlands" in saved.value.path().read_text(encoding="utf-8")
-        button(page, "Clear").click()
-        assert page.locator(".turn").count() == 0
-
-
-def test_a_flagged_turn_is_spoken_only_once_it_is_confirmed(client, microphone):
-    def flag_every_sentence(socket):
-        server = socket.connect_to_server()
-
-        def relay(message):
-            flagged = isinstance(message, str) and message.replace(
-                '"flags":[]', '"flags":["number"]'
-            )
-            socket.send(flagged or message)
-
-        server.on_message(relay)
-
-    with opened(client.url, microphone=microphone) as page:
-        page.route_web_socket("**/v1/live*", flag_every_sentence)
+    def __init__(self, page):
+        self.page, self.sockets, self.received, self.frozen = page, [], [], False
+        page.route_web_socket("**/v1/live*", self.accept)
         page.reload()
-        page.select_option("#ways", "1")
-        page.focus("#hold-first")
-        page.keyboard.down("Space")
-        page.locator(".turn.held").wait_for()
-        page.keyboard.up("Space")
-        page.wait_for_timeout(500)
-        assert page.inner_text("#talk-state") == "Ready"
-        button(page, "Confirm").press("Enter")
-        assert page.inner_text("#talk-state") == "Speaking"
-        assert page.inner_text(":focus") == "Replay"
+        page.evaluate(
+            """() => {
+              window.played = [];
+              const { start } = AudioBufferSourceNode.prototype;
+              AudioBufferSourceNode.prototype.start = function () {
+                played.push(Math.round(this.buffer.duration * 100));
+                start.call(this);
+              };
+            }"""
+        )
+
+    def accept(self, socket):
+        self.sockets.append(socket)
+        socket.on_message(lambda message: self.receive(socket, message))
+
+    def receive(self, socket, message):
+        event = json.loads(message) if isinstance(message, str) else {"type": "sound"}
+        if event["type"] != "ping":
+            self.received.append(event)
+        elif not self.frozen:
+            socket.send('{"type": "pong", "answered": 0}')
+
+    def send(self, type, **facts):
+        until(self.page, lambda: self.sockets)[-1].send(json.dumps({"type": type, **facts}))
+
+    def ready(self):
+        self.send("ready", models={}, advice=None)
+
+    def say(self, number, passage, *flags):
+        """A sentence whose sound lasts `number` hundredths of a second."""
+        source, target = ({"language": tag, "text": f"{tag} {number}"} for tag in ("fr", "en"))
+        sentence = {"source": source, "target": target, "flags": flags}
+        self.send("sentence", sentence=sentence, passage=passage)
+        self.sockets[-1].send(bytes(320 * number))
+        self.send("spoken")
+
+    def log(self):
+        """What it was sent, with each stretch of sound as one item."""
+        items = [event.get("language", event["type"]) for event in self.received]
+        return [item for item, last in zip(items, [None, *items], strict=False) if item != last]
 
 
-def test_the_pages_offer_what_the_server_can_do(serving, tmp_path, microphone):
+@pytest.fixture
+def talk(client, microphone):
+    with opened(client.url, microphone=microphone) as page:
+        yield page, ScriptedServer(page)
+
+
+def state(page):
+    return expect(page.locator("#talk-state"))
+
+
+def saved_text(page):
+    with page.expect_download() as saved:
+        button(page, "Save").click()
+    return saved.value.path().read_text(encoding="utf-8")
+
+
+def test_a_conversation_is_heard_typed_and_saved_on_a_phone(client, microphone):
+    with opened(client.url, microphone=microphone, **PHONE) as page:
+        with touching(button(page, "Hold to speak French")):
+            page.locator(".turn", has_text="bikes").wait_for()
+        assert "habitants" in page.inner_text(".turn p[lang=fr]")
+
+        field = page.get_by_label("A turn to type")
+        page.get_by_label("The language typed").select_option("English")
+        type_into(field, "Five *eight one\n")
+        expect(page.get_by_role("alert")).to_contain_text("not closed")
+        expect(field).to_have_value("Five *eight one")
+        type_into(field, "<b>Good</b> morning\n")
+        expect(field).to_have_value("")
+        expect(page.locator(".turn p[lang=en]").last).to_have_text("<b>Good</b> morning")
+        assert fits_the_screen(page)
+        assert "bikes" in saved_text(page)
+
+
+def test_a_turn_that_is_open_when_the_server_restarts_is_translated(serving, tmp_path, microphone):
+    with ExitStack() as first:
+        url = first.enter_context(serving(tmp_path)).url
+        with opened(url, microphone=microphone) as page:
+            page.select_option("#ways", "1")
+            # However the threads run, the first server gives no answer.
+            first.enter_context(
+                patch.object(Conversation, "interpret", lambda _: asyncio.sleep(999))
+            )
+            button(page, "Hands-free").click()
+            state(page).to_have_text(re.compile("Hearing|Translating"))
+            first.close()
+            state(page).to_contain_text("Reconnecting")
+            with serving(tmp_path, port=int(url.rpartition(":")[2])):
+                expect(page.locator(".turn")).to_contain_text(re.compile("Pays.*habitants", re.I))
+                state(page).to_have_text("Listening")
+                expect(page.locator(".turn")).to_have_count(1)
+                expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_second_button_takes_over_before_the_first_is_released(talk):
+    page, server = talk
+    page.keyboard.down("ArrowLeft")
+    server.ready()
+    until(page, lambda: "sound" in server.log())
+    button(page, "Hold to speak English").hover()
+    page.mouse.down()
+    page.keyboard.up("ArrowLeft")
+    page.wait_for_timeout(400)
+    state(page).to_have_text("Listening")
+    page.mouse.up()
+    state(page).to_have_text("Ready")  # so the microphone is closed
+    until(page, lambda: server.log()[-1] == "end")
+    assert server.log()[-5:] == ["fr", "sound", "en", "sound", "end"]
+
+
+def test_a_held_sentence_keeps_its_place_and_is_saved_as_unconfirmed(talk):
+    page, server = talk
+    type_into(page.get_by_label("A turn to type"), "Bonjour")
+    press(page, "Enter", "Enter")
+    state(page).to_have_text("Loading the models…")
+    server.ready()
+    server.say(1, 1, "number")
+    server.say(2, 1)
+    server.say(3, 2)
+    page.wait_for_function("() => played.length")
+    assert [event["text"] for event in server.received if "text" in event] == ["Bonjour"]
+    assert saved_text(page).startswith("[NOT CONFIRMED: check the numbers]\n[fr] fr 1\n")
+
+    button(page, "Clear").click()
+    expect(page.locator(".turn")).to_have_count(0)
+    button(page, "Undo").click()
+    button(page, "Confirm").press("Enter")
+    page.wait_for_function("() => played.length === 3")
+    assert page.evaluate("played") == [3, 1, 2]
+    assert page.inner_text(":focus") == "Replay"
+
+
+def test_a_turn_outlasts_a_change_of_languages_and_of_page(talk):
+    page, server = talk
+    page.keyboard.down("ArrowLeft")
+    server.ready()
+    until(page, lambda: "sound" in server.log())
+    page.select_option("#ways", "1")
+    page.get_by_role("link", name="Files").click()
+    until(page, lambda: server.log()[-1] == "end")
+    server.say(1, 1)
+    page.get_by_role("link", name="Talk").click()
+    expect(page.locator(".turn")).to_have_count(1)
+    page.wait_for_function("() => played.length")
+
+
+def test_a_frozen_server_and_a_blocked_microphone_are_named(talk):
+    page, server = talk
+    button(page, "Hands-free").click()
+    server.ready()
+    state(page).to_have_text("Listening")
+    server.frozen = True
+    state(page).to_contain_text("not answering")
+    server.frozen = False
+    state(page).to_have_text("Listening")
+    button(page, "Hands-free").click()
+
+    page.evaluate(
+        """() => { navigator.mediaDevices.getUserMedia = async () => {
+          throw new DOMException("", "NotAllowedError");
+        } }"""
+    )
+    button(page, "Hold to speak French").click(delay=200)
+    page.wait_for_timeout(400)
+    expect(page.get_by_role("alert")).to_contain_text("microphone is blocked")
+    state(page).to_have_text("Ready")
+
+
+def test_the_page_offers_what_the_server_can_do(serving, tmp_path, microphone):
     options = {"language": "en", "timing": "natural"}
     with serving(tmp_path, options) as client, opened(client.url, microphone=microphone) as page:
         button(page, "Hold to speak English").wait_for()
@@ -60,3 +199,4 @@ def test_the_pages_offer_what_the_server_can_do(serving, tmp_path, microphone):
         button(page, "Hands-free").click()
         page.get_by_role("alert").filter(has_text="only one way").wait_for()
         assert page.input_value("#ways") == "1"
+        state(page).to_have_text("Listening")

@@ -1,58 +1,126 @@
-// The list of collections, and the form that begins one.
-// @ts-nocheck
+// The Collect page: the list of collections, and the form that begins one.
 
-import { element, languageName } from "/viewer/viewer.js";
-import { $, ask, button, counted, legacyPage, mount, request, server } from "../legacy.js";
+import { ask, persistently, request } from "../lib/api.js";
+import { dismiss, notify } from "../lib/notices.js";
+import { useVisit } from "../lib/state.js";
+import { counted } from "../lib/text.js";
+import { FileButton, reading } from "../lib/widgets.js";
+import { html, signal } from "../vendor/preact.js";
+import { LanguageChoice, LanguageField } from "./language-field.js";
+import { Outbox } from "./outbox.js";
 
-const section = await mount("/static/collect/collect.html");
+/** @import {Collection} from "./types.js" */
 
-const form = $("#plan");
+const NOTICE = { key: "collect" };
+const PROMPT_FILES = ".txt,.csv,.tsv,.xlsx,.xls,.ods";
 
-$("#languages").append(...Object.values(server.names).map((name) => new Option(name)));
+const collections = signal(/** @type {Collection[]} */ ([]));
+const name = signal("");
+const prompts = signal("");
+const languages = { language: new LanguageChoice(), prompt_language: new LanguageChoice() };
+const creating = signal(false);
 
-/** UTF-8, or UTF-16 with its mark, as Notepad and Excel save them. Nothing else is guessed at. */
-async function textOf(file) {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2)] ?? "utf-8";
+async function refresh() {
+  collections.value = await persistently(() => ask("/v1/collections"));
+}
+
+/**
+ * The server reads prompts, since a spreadsheet may have quoted them or added columns.
+ * @param {File} file
+ * @returns {Promise<string[]>}
+ */
+function readPrompts(file) {
+  const form = new FormData();
+  form.append("file", file);
+  return ask("/v1/collections/prompts", "POST", form);
+}
+
+/** @param {File[]} files */
+async function addPrompts([file]) {
+  prompts.value = [prompts.value.trim(), ...(await readPrompts(file))].join("\n").trim();
+}
+
+/** @param {Event} event */
+async function create(event) {
+  event.preventDefault();
+  if (creating.value) return;
+  creating.value = true;
+  dismiss(NOTICE.key);
+  /** @type {Record<string, unknown>} */
+  const plan = { name: name.value };
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new Error(`${file.name} is not Unicode text; save it as UTF-8.`);
+    for (const [field, choice] of Object.entries(languages)) {
+      plan[field] = await choice.resolve().catch((error) => {
+        document.getElementById(field)?.focus();
+        throw error;
+      });
+    }
+    plan.prompts = await readPrompts(new File([prompts.value], "the list"));
+    const { id } = await ask("/v1/collections", "POST", plan);
+    name.value = prompts.value = "";
+    for (const choice of Object.values(languages)) choice.type("");
+    location.hash = `collect/${id}`;
+  } catch (error) {
+    notify(/** @type {Error} */ (error), NOTICE);
+    refresh(); // The request may have arrived.
+  } finally {
+    creating.value = false;
   }
 }
 
-$("#plan [type=file]").onchange = async ({ target }) => {
-  const [file] = target.files;
-  target.value = "";
-  form.elements.prompts.value = await textOf(file);
-};
+export function CollectPage() {
+  useVisit(refresh);
+  return html`
+    <section id="collect" aria-label="Collect recordings">
+      <${Outbox} />
+      <ul id="collections" class="list">${collections.value.map(CollectionRow)}</ul>
+      <form id="plan" class="panel" onSubmit=${create}>
+        <h2>A new collection</h2>
+        <p class="muted">
+          People record your prompts one by one, and the recordings become a corpus to train on.
+          Prompts in another language are translated by the speaker.
+        </p>
+        <div class="fields wide">
+          <label>
+            Name
+            <input dir="auto" maxlength="100" required value=${name.value}
+              onInput=${reading((text) => (name.value = text))} />
+          </label>
+          <${LanguageField} id="language" label="Language recorded" choice=${languages.language}
+            placeholder="A name, or a code such as mdw" required />
+          <${LanguageField} id="prompt_language" label="Language of the prompts"
+            choice=${languages.prompt_language} placeholder="The same" />
+        </div>
+        <label>
+          Prompts, one a line
+          <textarea dir="auto" rows="6" required value=${prompts.value}
+            onInput=${reading((text) => (prompts.value = text))} />
+        </label>
+        <div class="row apart">
+          <${FileButton} accept=${PROMPT_FILES} onFiles=${addPrompts}>Add from a file<//>
+          <button class="primary" disabled=${creating.value}>Begin</button>
+        </div>
+      </form>
+    </section>
+  `;
+}
 
-form.onsubmit = async (event) => {
-  event.preventDefault();
-  const plan = Object.fromEntries(new FormData(form));
-  plan.prompts = plan.prompts.split(/\r?\n/).filter((prompt) => prompt.trim());
-  const { id } = await ask("/v1/collections", "POST", plan);
-  form.reset();
-  location.hash = `collect/${id}`;
-};
-
-function row({ id, name, language, prompts, takes, error }) {
-  const counts = [counted(prompts.length, "prompt"), counted(takes.length, "recording")];
-  const facts = error ?? [languageName(language), ...counts].join(" · ");
+/** @param {Collection} collection */
+function CollectionRow({ id, name, language_name, prompts, takes, error }) {
+  const facts = [
+    language_name,
+    counted(prompts.length, "prompt"),
+    counted(new Set(takes.map((take) => take.speaker)).size, "speaker"),
+    counted(takes.length, "take"),
+  ];
   const remove = () =>
     confirm(`Delete ${name}, with all its recordings?`) &&
-    request(`/v1/collections/${id}`, "DELETE").then(enter);
-  return element(
-    "li",
-    {},
-    element("a", { href: `#collect/${id}`, className: "name", dir: "auto" }, name),
-    element("span", { className: error ? "error" : "muted" }, facts),
-    button("Delete", remove),
-  );
+    request(`/v1/collections/${id}`, "DELETE").finally(refresh);
+  return html`
+    <li key=${id}>
+      <a class="name" href="#collect/${id}"><bdi>${name}</bdi></a>
+      <span class=${error ? "error" : "muted"}>${error ?? facts.join(" · ")}</span>
+      <button class="small" onClick=${remove}>Delete</button>
+    </li>
+  `;
 }
-
-async function enter() {
-  $("#collections").replaceChildren(...(await ask("/v1/collections")).map(row));
-}
-
-export const CollectPage = legacyPage(section, enter);

@@ -1,281 +1,216 @@
-// The live interpreter. The conversation lives in this page's memory, and nowhere else.
-// @ts-nocheck
+// The Talk page: the languages, the conversation, and the controls below it.
 
-import { element, flags, paragraph } from "/viewer/viewer.js";
-import {
-  $,
-  button,
-  download,
-  languageOptions,
-  legacyPage,
-  mount,
-  notify,
-  remember,
-  server,
-} from "../legacy.js";
-import { openMicrophone, play, wakeSpeaker, wav } from "../lib/sound.js";
+import { flagName } from "/viewer/viewer.js";
+import { LevelMeter } from "../audio/microphone.js";
+import { stopPlayback } from "../audio/playback.js";
+import { Marked } from "../lib/marks.js";
+import { server } from "../lib/server.js";
+import { useVisit } from "../lib/state.js";
+import { languageOptions, reading, Select } from "../lib/widgets.js";
+import { html, useLayoutEffect, useRef } from "../vendor/preact.js";
+import * as interpreter from "./interpreter.js";
+import * as transcript from "./transcript.js";
 
-const section = await mount("/static/talk/talk.html");
+const { handsFree, headphones, press, release, sides, typed } = interpreter;
 
-const RING_MS = 300; // how long a room may carry the voice after it has stopped
-const TAIL_MS = 150; // people let go of a button just before they finish
-const sides = [$("#first"), $("#second")];
-const holds = [$("#hold-first"), $("#hold-second")];
-const typed = $("#typed").elements;
+const COLOURS = ["source", "target"];
+const ARROW_KEYS = ["ArrowLeft", "ArrowRight"];
+const FOLLOWING_PX = 80; // Nearer the end than this, the conversation scrolls by itself.
 
-const turns = new Map(); // each sentence on screen, by its element
-const waiting = []; // sounds to be played
-let socket;
-let connection, microphone; // promises: of the socket once ready, and of a way to stop listening
-let loading = false; // the server is, for a new connection
-let handsFree = false;
-let held = null; // the button that is down
-let speaking = false; // a person is
-let pending = 0; // turns that the server is working on
-let voice = null; // a promise of the sound that is playing
-let arriving; // the turn whose sound is coming in
+/** @param {string} selector */
+const focus = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector))?.focus();
 
-const reported = () => {}; // for a failure that the person has been told of
-const scrollToEnd = () => ($("#scroll").scrollTop = $("#scroll").scrollHeight);
-const send = async (message) => (await connect()).send(JSON.stringify(message));
+/** @param {string} tag */
+const nameOf = (tag) => languageOptions([tag])[0][1];
 
-function connect() {
-  return (connection ??= new Promise((resolve, reject) => {
-    const [from, to] = sides.map((side) => side.value);
-    const query = $("#ways").value === "2" ? `between=${from},${to}` : `from=${from}&to=${to}`;
-    socket = new WebSocket(`${location.origin.replace("http", "ws")}/v1/live?${query}`);
-    let problem = "The connection to the server was lost.";
-    loading = true;
-    show();
-    socket.binaryType = "arraybuffer";
-    socket.onmessage = ({ data }) => {
-      if (data instanceof ArrayBuffer) return arriving?.frames.push(data);
-      const event = JSON.parse(data);
-      if (event.type === "ready") resolve(socket);
-      if (event.type === "error") problem = event.error.message;
-      EVENTS[event.type]?.(event);
-      show();
-    };
-    socket.onclose = () => {
-      reject(new Error(problem));
-      notify(problem);
-      hangUp();
-    };
-  }));
-}
-
-function hangUp() {
-  if (socket) socket.onclose = socket.onmessage = null;
-  socket?.close();
-  microphone?.then((close) => close(), reported);
-  socket = connection = microphone = held = null;
-  loading = handsFree = speaking = false;
-  pending = 0;
-  $("#partial").textContent = "";
-  show();
-}
-
-/** Opens the microphone. What is said while the models load waits, in order, for the socket. */
-function listen() {
-  wakeSpeaker();
-  connect();
-  const take = (frame) => {
-    if (!held && !handsFree) return;
-    const deaf = !held && voice && !$("#headphones").checked;
-    connection?.then((ready) => ready.send(deaf ? frame.fill(0) : frame), reported);
-  };
-  microphone ??= openMicrophone($("#talk-level"), take, { echoCancellation: true });
-  microphone.catch((error) => {
-    hangUp();
-    notify(error);
+export function TalkPage() {
+  useVisit((left) => {
+    interpreter.visit(left);
+    addEventListener("keydown", pressArrowKey, { signal: left });
+    addEventListener("keyup", ({ key }) => release(key), { signal: left });
   });
+  return html`
+    <section id="talk" aria-label="Talk">
+      <${Sides} />
+      <p class="advice">${interpreter.advice.value || null}</p>
+      <${Conversation} />
+      <${Controls} />
+    </section>
+  `;
 }
 
-const EVENTS = {
-  ready({ models, advice }) {
-    loading = false;
-    const names = Object.values(models).flatMap((route) => route.split(" + "));
-    $("#talk-models").textContent = [...new Set(names)].join(" · ");
-    $("#talk-advice").textContent = advice ?? "";
-  },
-  partial({ text, language }) {
-    Object.assign($("#partial"), { textContent: text, lang: language });
-    scrollToEnd();
-  },
-  error({ error }) {
-    notify(error);
-    if (error.code !== "one_way") return;
-    $("#ways").value = "1";
-    chooseLanguages();
-  },
-  turn({ state }) {
-    if (state !== "done") speaking = state === "started";
-    pending += { ended: 1, done: -1 }[state] ?? 0;
-    if (!speaking && !pending) $("#partial").textContent = "";
-    playNext();
-  },
-  sentence({ sentence }) {
-    $("#partial").textContent = "";
-    arriving = { sentence, frames: [] };
-  },
-  spoken() {
-    add(arriving);
-    arriving = null;
-  },
-};
+/** @param {KeyboardEvent} event */
+function pressArrowKey({ key, repeat, target, altKey, metaKey }) {
+  const side = ARROW_KEYS.indexOf(key);
+  const inField = target instanceof Element && target.matches("select, input:not([type=checkbox])");
+  const exists = side === 0 || (side === 1 && sides.value.bothWays);
+  if (exists && !(repeat || inField || altKey || metaKey)) press(side, key);
+}
 
-function add({ sentence, frames }) {
-  const { source, target } = sentence;
-  const side = source.language === sides[0].value ? 0 : 1;
-  const tools = element("div", { className: "row" });
-  const node = element("li", { className: `turn ${side ? "target" : "source"}` });
-  const drop = () => {
-    node.remove();
-    turns.delete(node);
-    holds[side].focus();
+function Sides() {
+  const { languages, bothWays } = sides.value;
+  const choose = (/** @type {number} */ side) => (/** @type {string} */ tag) => {
+    const [first, second] = languages;
+    const swappable = server.sources.includes(second) && server.targets.includes(first);
+    const swapped = swappable && tag === languages[1 - side];
+    interpreter.changeSides({ languages: swapped ? [second, first] : languages.with(side, tag) });
   };
-  const say = () => {
-    waiting.push(wav(frames));
-    playNext();
+  const ways = [
+    ["2", "⇄"],
+    ["1", "→"],
+  ];
+  return html`
+    <div id="sides">
+      <${Select} id="first" class="source" aria-label="One person speaks" value=${languages[0]}
+        options=${languageOptions(server.sources)} onChange=${choose(0)} />
+      <${Select} id="ways" aria-label="Both ways, or one way" title=${bothWays ? "Both ways" : "One way"}
+        value=${bothWays ? "2" : "1"} options=${ways}
+        onChange=${(/** @type {string} */ count) => interpreter.changeSides({ bothWays: count === "2" })} />
+      <${Select} id="second" class="target" aria-label="The other speaks" value=${languages[1]}
+        options=${languageOptions(server.targets)} onChange=${choose(1)} />
+    </div>
+  `;
+}
+
+function Conversation() {
+  const entries = transcript.entries.value;
+  const partial = interpreter.partial.value;
+  const scroller = useRef(/** @type {HTMLElement | null} */ (null));
+  const node = scroller.current;
+  const following = !node || node.scrollHeight - node.scrollTop - node.clientHeight < FOLLOWING_PX;
+  useLayoutEffect(() => {
+    if (following) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  }, [entries.length, partial]);
+  const clear = () => {
+    transcript.clear();
+    stopPlayback();
+    focus(".hold");
   };
-  const accept = () => {
-    const focused = tools.contains(document.activeElement);
-    node.classList.remove("held");
-    tools.replaceChildren(...(frames.length ? [button("Replay", say)] : []), ...flags(sentence));
-    if (focused) tools.firstChild.focus();
-    if (frames.length) say();
+  const welcome = html`
+    <div id="welcome">
+      <h2>Hold your button and speak</h2>
+      <p>Or choose Hands-free. The translation keeps the words that you <mark>stress</mark>.</p>
+      <p>Nothing that you say is stored.</p>
+    </div>
+  `;
+  const footer = html`
+    <div class="row" id="talk-footer">
+      <span class="muted">${interpreter.models.value}</span>
+      <button class="small" onClick=${transcript.save}>Save</button>
+      <button class="small" onClick=${clear}>Clear</button>
+    </div>
+  `;
+  return html`
+    <div id="conversation" ref=${scroller}>
+      <ol id="turns" aria-live="polite">
+        ${entries.map((entry) => html`<${EntryView} key=${entry.key} entry=${entry} />`)}
+      </ol>
+      ${partial && html`<p id="partial" dir="auto" lang=${partial.language}>${partial.text}</p>`}
+      ${entries.length ? footer : !partial && welcome}
+    </div>
+  `;
+}
+
+/** @param {{entry: transcript.Entry}} props */
+function EntryView({ entry }) {
+  const { source, target, flags } = entry.sentence;
+  const side = source.language === sides.value.languages[1] ? 1 : 0;
+  const held = entry.state === "held";
+  const blocked = transcript.blocked.value.includes(entry);
+  const lines = target?.language === source.language ? [target] : [source, target];
+  const retry = () => {
+    transcript.remove(entry);
+    focus(`.hold.${COLOURS[side]}`);
   };
   const type = () => {
-    drop();
-    [typed.text.value, typed.language.value] = [source.text, source.language];
-    typed.text.focus();
+    transcript.remove(entry);
+    typed.value = { text: `${typed.value.text} ${source.text}`.trim(), side };
+    focus("#typed input");
   };
-  const lines = target?.language === source.language ? [target] : [source, target];
-  node.append(...lines.filter(Boolean).map(paragraph), tools);
-  turns.set(node, sentence);
-  $("#turns").append(node);
-  if (sentence.flags.length) {
-    node.classList.add("held");
-    tools.append(
-      ...flags(sentence),
-      ...(frames.length ? [button("Confirm", accept, "small primary")] : []),
-      button("Retry", drop),
-      button("Type", type),
-    );
-  } else accept();
-  scrollToEnd();
+  const say = html`
+    <button class="small ${held ? "primary" : ""}"
+      onClick=${() => transcript.mark(entry, held ? "queued" : "requested")}>
+      ${held ? "Confirm" : blocked ? "Play now" : "Replay"}
+    </button>
+  `;
+  return html`
+    <li class="turn ${COLOURS[side]} ${held ? "held" : ""}">
+      ${lines.map(
+        (line) =>
+          line && html`<p dir="auto" lang=${line.language}><${Marked} text=${line.text} /></p>`,
+      )}
+      <div class="row">
+        ${entry.sound.length > 0 && say}
+        ${held && html`<button class="small" onClick=${retry}>Retry</button>`}
+        ${held && html`<button class="small" onClick=${type}>Type</button>`}
+        ${flags.map((flag) => html`<span class="flag">${flagName(flag)}</span>`)}
+        ${blocked && html`<span class="muted">Waits for the flagged sentence</span>`}
+      </div>
+    </li>
+  `;
 }
 
-/** Over a loudspeaker the voice waits for people to finish, and is not listened to meanwhile. */
-async function playNext() {
-  const polite = (speaking || held) && !$("#headphones").checked;
-  if (voice || polite || !waiting.length) return show();
-  voice = play(waiting.shift());
-  show();
-  const done = () => {
-    voice = null;
-    playNext();
-  };
-  voice.then((node) => (node.onended = () => setTimeout(done, RING_MS)), done);
+function Controls() {
+  const { text, troubled } = interpreter.status.value;
+  return html`
+    <div class="panel" id="dock">
+      <div class="row">
+        <span id="talk-state" role="status" class=${troubled ? "error" : "muted"}>${text}</span>
+        <${LevelMeter} of=${interpreter.microphone} />
+      </div>
+      <div class="row">
+        <${PushToTalk} side=${0} />
+        ${sides.value.bothWays && html`<${PushToTalk} side=${1} />`}
+      </div>
+      <div class="row">
+        <button id="hands-free" aria-pressed=${handsFree.value} onClick=${interpreter.toggleHandsFree}>
+          Hands-free
+        </button>
+        <label class="check" title="Interpret while people speak">
+          <input type="checkbox" checked=${headphones.value}
+            onChange=${() => (headphones.value = !headphones.value)} />
+          Headphones
+        </label>
+        <${TypedTurn} />
+      </div>
+    </div>
+  `;
 }
 
-function show() {
-  const states = {
-    "Loading the models…": loading,
-    Speaking: voice,
-    Hearing: speaking,
-    Translating: pending,
-    Listening: handsFree || held,
-    Ready: true,
+/** @param {{side: number}} props */
+function PushToTalk({ side }) {
+  const finger = (/** @type {PointerEvent} */ event) => `pointer ${event.pointerId}`;
+  const pointerDown = (/** @type {PointerEvent & {currentTarget: Element}} */ event) => {
+    if (event.button) return;
+    event.currentTarget.setPointerCapture(event.pointerId); // A finger may slip off the button.
+    press(side, finger(event));
   };
-  $("#talk-state").textContent = Object.keys(states).find((name) => states[name]);
-  $("#hands-free").ariaPressed = handsFree;
-  holds.forEach((hold) => (hold.ariaPressed = hold === held));
+  const keyDown = (/** @type {KeyboardEvent} */ { key, repeat }) =>
+    [" ", "Enter"].includes(key) && !repeat && press(side, key);
+  const pointerUp = (/** @type {PointerEvent} */ event) => release(finger(event));
+  return html`
+    <button class="hold ${COLOURS[side]}" aria-pressed=${interpreter.heldSide.value === side}
+      aria-keyshortcuts=${ARROW_KEYS[side]} title="Or hold the ${side ? "right" : "left"} arrow key"
+      onPointerDown=${pointerDown} onPointerUp=${pointerUp} onPointerCancel=${pointerUp}
+      onKeyDown=${keyDown} onContextMenu=${(/** @type {Event} */ event) => event.preventDefault()}>
+      <small>Hold to speak</small> ${nameOf(sides.value.languages[side])}
+    </button>
+  `;
 }
 
-function chooseLanguages() {
-  hangUp();
-  const chosen = sides.map((side) => side.selectedOptions[0] ?? new Option());
-  holds.forEach((hold, index) => (hold.lastChild.textContent = chosen[index].text));
-  holds[1].hidden = $("#ways").value === "1";
-  $("#ways").title = holds[1].hidden ? "One way" : "Both ways";
-  $("#talk-advice").textContent = "";
-  typed.language.replaceChildren(...chosen.map(({ text, value }) => new Option(text, value)));
-}
-
-holds.forEach((hold, index) => {
-  let letGo;
-  const press = () => {
-    clearTimeout(letGo);
-    if (held) return;
-    held = hold;
-    if (!$("#headphones").checked) voice?.then((node) => node.stop());
-    show();
-    listen();
-    send({ type: "talk", language: sides[index].value });
+function TypedTurn() {
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    return interpreter.sendTyped();
   };
-  const release = () => {
-    clearTimeout(letGo);
-    letGo = setTimeout(() => {
-      if (held !== hold) return;
-      held = null;
-      send({ type: "end" });
-      playNext();
-    }, TAIL_MS);
-  };
-  const onKey = (act) => (event) => [" ", "Enter"].includes(event.key) && act();
-  hold.onpointerdown = press;
-  hold.onpointerup = hold.onpointerleave = hold.onblur = release;
-  hold.onkeydown = onKey(press);
-  hold.onkeyup = onKey(release);
-  hold.oncontextmenu = (event) => event.preventDefault();
-});
-
-$("#hands-free").onclick = () => {
-  handsFree = !handsFree;
-  show();
-  if (handsFree) return listen();
-  microphone?.then((close) => close());
-  microphone = null;
-  return send({ type: "end" });
-};
-
-$("#typed").onsubmit = async (event) => {
-  event.preventDefault();
-  wakeSpeaker();
-  await send({ type: "text", text: typed.text.value, language: typed.language.value });
-  typed.text.value = "";
-};
-
-$("#save").onclick = () => {
-  const text = [...turns.values()].map(({ source, target }) =>
-    [source, target].map((line) => (line ? `[${line.language}] ${line.text}\n` : "")).join(""),
-  );
-  const file = new Blob([text.join("\n")], { type: "text/plain;charset=utf-8" });
-  download(URL.createObjectURL(file), "conversation.txt");
-};
-
-$("#clear").onclick = () => {
-  turns.clear();
-  waiting.length = 0;
-  voice?.then((node) => node.stop());
-  $("#turns").replaceChildren();
-  holds[0].focus();
-  return connection && send({ type: "cancel" });
-};
-
-sides[0].append(...languageOptions(server.sources));
-sides[1].append(...languageOptions(server.targets));
-remember(sides[0], "first", server.language ?? "fr");
-const other = ["en", ...server.targets].find((tag) => tag !== sides[0].value);
-remember(sides[1], "second", server.to ?? other);
-remember($("#ways"), "ways");
-for (const field of [...sides, $("#ways")]) field.addEventListener("change", chooseLanguages);
-chooseLanguages();
-
-function enter(left) {
-  left.onabort = hangUp;
-  scrollToEnd();
+  const options = sides.value.languages.map((tag, side) => [String(side), nameOf(tag)]);
+  return html`
+    <form id="typed" onSubmit=${submit}>
+      <${Select} aria-label="The language typed" value=${String(typed.value.side)} options=${options}
+        onChange=${(/** @type {string} */ side) => (typed.value = { ...typed.value, side: Number(side) })} />
+      <input dir="auto" aria-label="A turn to type" placeholder="Or *type* it" autocomplete="off"
+        value=${typed.value.text} onInput=${reading((text) => (typed.value = { ...typed.value, text }))} />
+      <button disabled=${interpreter.sending.value}>Send</button>
+    </form>
+  `;
 }
-
-export const TalkPage = legacyPage(section, enter);
