@@ -30,6 +30,7 @@ class Flag(StrEnum):
     OVERRUN = "overrun"
     SCRIPT = "script"
     UNPLACED = "unplaced"
+    LANGUAGE = "language"  # a live turn that may be in the other person's language
 
 
 @dataclass(frozen=True, slots=True)

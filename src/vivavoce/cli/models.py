@@ -51,7 +51,8 @@ def fetch(options: Options) -> None:
 
     with progress_bars() as report:
         store = Store(report=report, recheck=True)
-        names = Pipeline(options, store=store).load()
+        pipeline = Pipeline(options, store=store)
+        names = pipeline.load() | pipeline.load_for_text()
     for stage, name in names.items():
         say(f"{stage}: {name}")
     say(f"Ready in {store.folder}")

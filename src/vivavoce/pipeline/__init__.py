@@ -5,6 +5,7 @@
 Each step is a stream function in a file of its own. `Pipeline.start` joins them.
 """
 
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -14,7 +15,13 @@ from typing import Any, Self, TypeGuard, TypeVar, cast
 
 from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.document import Delivery, Document, Media, Sentence, Speaker
-from vivavoce.errors import InputError, OptionError, VivavoceError
+from vivavoce.errors import (
+    InputError,
+    ModelUnavailableError,
+    OptionError,
+    UnsupportedError,
+    VivavoceError,
+)
 from vivavoce.models.runtime import usable_cores
 from vivavoce.models.store import Store
 from vivavoce.options import Options
@@ -36,6 +43,8 @@ from vivavoce.text.languages import base, languages, normalize
 from vivavoce.text.marks import parse_line
 
 __all__ = ["Branch", "Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -143,6 +152,11 @@ class Pipeline:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
         return Turn(tuple(recognize([clip], RunContext(self._backends, SessionState()))))
 
+    def identify(self, heard: Utterance) -> Mapping[str, float]:
+        """Each language's log probability in a window of `recognize`, if Whisper heard it."""
+        spans = heard.byproducts.spans
+        return self._backends.whisper().identify(spans[0].encoding())[0].languages if spans else {}
+
     def revise(
         self, document: Document, names: Mapping[str, str], named: Collection[str] = ()
     ) -> Document:
@@ -216,6 +230,17 @@ class Pipeline:
             for stage, name in loaded.items():
                 names[stage][public_name(name)] = None
         return {stage: " + ".join(found) for stage, found in names.items()}
+
+    def load_for_text(self) -> dict[str, str]:
+        """Fetch what typed or edited text needs besides. If it cannot be had, that is a warning."""
+        names: dict[str, None] = {}
+        for one in self.by_target() if self.options.language and self.options.to else ():
+            try:
+                loaded = one._backends.load(str(self.options.language).split(","))
+                names[public_name(loaded.get("translator", ""))] = None
+            except (ModelUnavailableError, UnsupportedError) as error:
+                log.warning("Speech can be translated, but typed text cannot: %s", error)
+        return {"text translator": " + ".join(names)} if any(names) else {}
 
     @property
     def store(self) -> Store:

@@ -16,7 +16,7 @@ from starlette.exceptions import HTTPException
 
 from vivavoce.errors import VivavoceError
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.collect import Collections
+from vivavoce.server.collect.endpoints import Collections
 from vivavoce.server.facts import Capabilities
 from vivavoce.server.files.editing import Editing
 from vivavoce.server.files.endpoints import Jobs

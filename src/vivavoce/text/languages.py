@@ -77,6 +77,8 @@ def normalize(tag: str) -> str:
     first, *rest = re.split("[-_]", tag.strip())
     typed = "-".join([_codes().get(first.casefold(), first), *rest])
     parsed = langcodes.Language.get(typed) if langcodes.tag_is_valid(typed) else None
+    if parsed is None and len(typed) == 3 and _is_iso639_3(typed.lower()):
+        return typed.lower()  # It is newer than the registry in langcodes.
     if parsed is None or parsed.language is None or not parsed.language.isalpha():
         raise OptionError(f"{tag!r} is not a language; give a code such as fr or pt-BR, or a name")
     code = base(parsed.extlangs[0] if parsed.extlangs else parsed.language)
@@ -90,6 +92,12 @@ def _codes() -> dict[str, str]:
         for entry in languages().values()
         for name in (entry.code, entry.name, *entry.also)
     }
+
+
+def _is_iso639_3(code: str) -> bool:
+    import iso639
+
+    return any(entry.part3 == code for entry in iso639.ALL_LANGUAGES)
 
 
 def _alpha3(code: str, variant: str) -> str:

@@ -23,6 +23,7 @@ const FLAGS = {
   out_of_domain: "out of domain",
   gloss: "word for word",
   overrun: "runs over its time",
+  language: "check the language",
 };
 
 /** @param {string} flag */

@@ -1,8 +1,8 @@
 // The frame around the pages. The address says which page is shown: #name, #name/id or #name/id/part.
 
 import { ApiPage } from "./api/reference.js";
-import { BoothPage } from "./collect/booth.js";
 import { CollectPage } from "./collect/collect.js";
+import { RecorderPage } from "./collect/recorder.js";
 import { EditorPage } from "./editor/editor.js";
 import { FilesPage } from "./files/files.js";
 import { locked, reachable } from "./lib/api.js";
@@ -16,7 +16,7 @@ import { html, render, signal } from "./vendor/preact.js";
 const TABS = {
   talk: { label: "Talk", Page: TalkPage },
   files: { label: "Files", Page: FilesPage, ItemPage: EditorPage },
-  collect: { label: "Collect", Page: CollectPage, ItemPage: BoothPage },
+  collect: { label: "Collect", Page: CollectPage, ItemPage: RecorderPage },
   api: { label: "API", Page: ApiPage },
 };
 
