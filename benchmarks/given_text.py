@@ -140,6 +140,17 @@ def placement(cues, spans, sentences):
                 shared >= 0.5 * min(b - a, (source.end or 0) - (source.start or 0))
             )
     counts.update(lines=len(votes), right=sum(np.mean(own) > 0.5 for own in votes.values()))
+    alone = {
+        clip: s.source
+        for (_, clip), (_, s) in zip(given, placed, strict=False)
+        if not s.source.words and not s.silent
+    }
+    counts["in time"] = sum(
+        np.mean(votes[clip]) <= 0.5
+        and spans[clip][0] < (line.start + line.end) / 2 < spans[clip][1]
+        for clip, line in alone.items()
+        if clip is not None
+    )
     extras = [
         list(run)
         for clip, run in groupby(zip(given, placed, strict=False), lambda p: p[0][1])
@@ -174,7 +185,8 @@ def translation():
             print(
                 f"{name}, {'subtitles' if timed else 'untimed'}: "
                 f"{counts['right']} of {counts['lines']} "
-                f"lines right ({counts['right'] / counts['lines']:.1%}); every word kept in "
+                f"lines right ({counts['right'] / counts['lines']:.1%}), and "
+                f"{counts['in time']} more dubbed at their cue's time; every word kept in "
                 f"{counts['kept']} of {counts['files']} files; "
                 f"{counts['heard']} sentences became {counts['made']}; "
                 f"flagged {counts['apart']} of {counts['extras']} extra lines, "
@@ -222,7 +234,7 @@ def stress():
 
 def script():
     """5% of the words are replaced and 5% left out, and two sentences are added."""
-    rows = [row for row in takes() if row["condition"] == "neutral"]
+    rows = [row for row in takes() if "word_times" in row]
     clip, spans = joined(rows, trim=False)
     words = [
         (text, start + times[0])

@@ -107,12 +107,19 @@ def read_text(path: Path, limit_mb: int = DATA_MB) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_lines(path: Path, limit_mb: int = TYPED_MB, *, compose: bool = True) -> list[str]:
-    """The lines that a person typed or saved, with accents composed as the models know them."""
+def read_lines(
+    path: Path, limit_mb: int = TYPED_MB, *, compose: bool = True, strict: bool = True
+) -> list[str]:
+    """The lines that a person typed or saved, with accents composed as the models know them.
+
+    A control character is refused if `strict`, and otherwise dropped.
+    """
     text = read_text(path, limit_mb).replace("\ufeff", "")  # joined files have a mark each
     if text.count("\n") > MOST_LINES:
         raise InputError(f"{path} has more than the limit of {MOST_LINES:,} lines")
-    if found := NOT_TEXT.search(text):
+    if not strict:
+        text = NOT_TEXT.sub("", text)
+    elif found := NOT_TEXT.search(text):
         line = text.count("\n", 0, found.start()) + 1
         raise InputError(
             f"{path}, line {line}: it holds the control character {found[0]!r}; remove it"

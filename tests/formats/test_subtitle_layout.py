@@ -100,6 +100,14 @@ def test_what_is_speech(read, text, spoken):
     assert " ".join(s.source.text for s in sentences if not s.silent) == spoken
 
 
+def test_speech_is_no_sign_for_standing_at_the_top(read):
+    rows = ["{\\an8}I never said", "{\\an8}that she took it."]
+    text = "".join(f"00:00:01,000 --> 00:00:02,000\n{row}\n\n" for row in rows)
+    text += "".join(f"00:00:0{n},000 --> 00:00:0{n},900\nNo.\n\n" for n in (3, 4, 5))
+    first = read(text).sentences[0]
+    assert first.source.text == "I never said that she took it." and not first.silent
+
+
 def test_subtitles_in_their_own_language_come_back_unchanged(read):
     assert written(read(FILM), "srt") == FILM
 

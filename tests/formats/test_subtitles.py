@@ -294,7 +294,10 @@ def test_accents_are_composed_and_what_no_document_could_hold_is_refused(tmp_pat
         return reader(path, "fr")[-1].source.text
 
     assert last("De\u0301ja\u0300 vu.") == "Déjà vu."
-    with pytest.raises(InputError, match=r"line 2: it holds the control character"):
-        last("Oui.\x1a")
+    if reader is read_sentences:
+        with pytest.raises(InputError, match=r"line 2: it holds the control character"):
+            last("Oui.\x1a")
+    else:  # It ends files from DOS, and must not cost the other cues.
+        assert last("Oui.\x1a") == "Oui."
     with pytest.raises(InputError, match=r": it is longer than the limit of 10,000"):
         last("Oui. " * 2001)

@@ -1,6 +1,7 @@
 """A person's script, translation or corrections, with synthetic speech."""
 
 import csv
+import re
 from dataclasses import replace
 
 import av
@@ -125,6 +126,22 @@ def test_missing_merged_and_extra_lines_are_kept_and_flagged(run, caplog):
         (SAID[3], FRENCH[3], ()),
     ]
     assert "sentence 1, at 00:00:00.000, matches no speech" in caplog.text
+
+
+def test_sounds_stay_in_the_subtitles_of_moved_and_untimed_translations(run, tmp_path):
+    lines = [*FRENCH[:2], f"[sonnerie] {FRENCH[2]}", FRENCH[3]]
+    run(("a.srt", srt(SAID)), to="fr", translation=("t.srt", srt(lines, lag=20)))
+    assert f"00:00:06,500 --> 00:00:09,000\n{lines[2]}" in (tmp_path / "a.fr.srt").read_text()
+    run(("a.srt", srt(SAID)), to="fr", translation=("t.txt", "\n".join(lines)))
+    assert re.search(r"rouge.*\[sonnerie\].*café", (tmp_path / "a.fr.srt").read_text(), re.DOTALL)
+
+
+def test_an_excerpt_holds_only_its_part_of_a_translation(run, tmp_path):
+    run(("a.srt", srt(SAID)), to="fr", translation=("t.srt", srt(FRENCH)), start=3, end=9)
+    written = (tmp_path / "a.fr.json").read_text()
+    assert (
+        "vélo" in written and "café" in written and "midi" not in written and "nuit" not in written
+    )
 
 
 def test_a_given_file_is_never_an_output(run, tmp_path):

@@ -31,7 +31,9 @@ def read_given(path: Path, language: str | None, role: str, spoken: str = "") ->
     layout = None
     if path.suffix.lower() in TABLES:
         cues = list(_sheet(path, language, role))
-    elif path.suffix.lower() in (".txt", ".md", "") and not _has_times(lines := read_lines(path)):
+    elif path.suffix.lower() in (".txt", ".md", "") and not _has_times(
+        lines := read_lines(path, strict=False)
+    ):
         cues = [Cue(0, 0, (Span(line),), "txt") for line in lines if line.strip()]
     else:
         layout = read_cues(path, language)

@@ -39,6 +39,7 @@ def write_sheet(path: Path, sentences: Sequence[Sentence]) -> None:
         source, cells = sentence.source, _cells(sentence)
         times = ("" if time is None else clock(time) for time in (source.start, source.end))
         checks = "; ".join(_CHECKS.get(flag, flag.replace("_", " ")) for flag in sentence.flags)
+        checks = checks or "not spoken" * sentence.silent
         key = "k" + "".join(map(_digest, cells.values()))
         rows.append([str(sentence.id), *times, *cells.values(), checks, key])
     if path.suffix == ".xlsx":

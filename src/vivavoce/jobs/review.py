@@ -8,7 +8,7 @@ from pathlib import Path
 from vivavoce.document import Document
 from vivavoce.files import staged
 from vivavoce.formats.table import TABLES
-from vivavoce.jobs.plan import SHEETS, SUBTITLED, is_spoken
+from vivavoce.jobs.plan import SHEETS, SUBTITLED, format_of, is_spoken
 from vivavoce.jobs.receipt import Receipt, digest, named, read_receipt
 from vivavoce.options import Options
 
@@ -16,7 +16,7 @@ from vivavoce.options import Options
 def corrected_files(stem: Path) -> list[Path]:
     """The subtitles and sheets that were written with a document, and edited since."""
     made = read_receipt(stem)
-    kinds = (s for s in made.suffixes if s.rpartition(".")[2] in (*SUBTITLED, *SHEETS))
+    kinds = (suffix for suffix in made.files if format_of(suffix) in (*SUBTITLED, *SHEETS))
     return [path for kind in kinds if (path := named(stem, kind)).exists() and not made.wrote(path)]
 
 

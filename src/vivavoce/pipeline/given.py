@@ -1,24 +1,31 @@
 """The translate step with the translation given: `--translation`."""
 
 import logging
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypeVar
 
-from vivavoce.document import Flag, Line, Sentence, Word
+import numpy as np
+
+from vivavoce.document import Cue, Flag, Line, Sentence, Word
 from vivavoce.errors import OptionError
 from vivavoce.formats.given import GivenText, read_given
-from vivavoce.formats.subtitles.layout import reassigned
+from vivavoce.formats.subtitles.layout import excerpted, reassigned
 from vivavoce.formats.subtitles.subrip import clock
+from vivavoce.options import Options
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.revise import with_wording
 from vivavoce.pipeline.translate import Candidates, pronounced
 from vivavoce.protocols import Utterance
 from vivavoce.text.languages import language
-from vivavoce.text.marks import make_line
+from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.punctuation import Event, initial, marked
 from vivavoce.translation.alignment import Bead, Clause, align
+
+Timed = TypeVar("Timed", Line, Cue)
 
 _LONGEST_CLAUSE = 16  # words; a text without punctuation must be cut somewhere
 
@@ -45,54 +52,103 @@ def place_translation(utterances: Iterable[Utterance], context: RunContext) -> I
 
 
 def _merged(heard: Sequence[Sentence], given: GivenText, context: RunContext) -> list[Sentence]:
-    """The heard sentences with the given words as their targets, and those that fit none."""
-    options, embed = context.options, context.backends.translators.linker().embed
+    """The heard sentences with the given words as their targets, and the lines that fit none."""
+    options = context.options
     assert options.to and options.translation
-    owners, typed = _clauses(given, options.to)
-    beads, clauses = align(heard, typed, embed)
+    name, (owners, typed) = options.translation.name, _clauses(given, options.to)
+    beads, clauses, anchors = align(heard, typed, context.backends.translators.linker().embed)
+    if anchors < min(len(heard), len(given.sentences)) / 6 - 1:
+        logger.warning("%s: few of its lines mean what was heard; is it of this recording?", name)
+    if clauses != typed:
+        logger.warning("%s: its times are of another version, so they were moved", name)
+        given = _moved(given, typed, clauses)
     beads = _joined_extras(beads, clauses)
-    excerpt = bool(options.start or options.end)
-    if excerpt:  # The rest of the translation is of the rest of the recording.
-        inner = [index for index, bead in enumerate(beads) if bead.sentences] or [0, -1]
-        beads = beads[inner[0] : inner[-1] + 1]
-    spoken = heard[0].source.language if heard else options.language or "und"
     names = _speaker_names(beads, heard, owners, context)
-    made: list[Sentence] = []
+    made = _sentences(
+        beads,
+        [replace(s, speaker=names.get(s.speaker, s.speaker)) for s in heard],
+        clauses,
+        options,
+    )
     words: dict[int, list[tuple[Word, int]]] = defaultdict(list)
+    for bead, sentence in zip(beads, made, strict=True):
+        for j in bead.clauses:
+            words[owners[j].id] += [(word, sentence.id) for word in clauses[j].line.words]
+    if options.start or options.end:  # The rest of the text is of the rest of the recording.
+        inner = [index for index, bead in enumerate(beads) if bead.sentences] or [0, -1]
+        kept = made[inner[0] : inner[-1] + 1]
+    else:
+        kept = list(made)
+    for number, (old, caption) in enumerate(_captions(given, made, words), len(made) + 1):
+        words[old.id] = [(word, number) for word in old.source.words]
+        if (options.start or 0) <= (caption.source.start or 0) < (options.end or math.inf):
+            kept.append(replace(caption, id=number))
+    if given.layout:
+        context.layout = reassigned(given.layout, words)
+        if options.start or options.end:
+            context.layout = excerpted(context.layout, {sentence.id for sentence in kept})
+    for sentence in (sentence for sentence in kept if Flag.UNPLACED in sentence.flags):
+        where = "" if sentence.source.start is None else f", at {clock(sentence.source.start)},"
+        logger.warning("%s: sentence %d%s matches no speech", name, sentence.id, where)
+    return sorted(kept, key=lambda sentence: sentence.source.start or 0)
+
+
+def _sentences(
+    beads: Sequence[Bead], heard: Sequence[Sentence], clauses: Sequence[Clause], options: Options
+) -> list[Sentence]:
+    spoken = heard[0].source.language if heard else (options.language or "und").partition(",")[0]
+    made: list[Sentence] = []
     for number, bead in enumerate(beads, 1):
-        own = [word for j in bead.clauses for word in clauses[j].line.words]
-        target = make_line((replace(word, start=None, end=None) for word in own), options.to)
+        words = [word for j in bead.clauses for word in clauses[j].line.words]
         if bead.sentences:
             sentence = _whole([heard[i] for i in bead.sentences])
-            sentence = replace(sentence, speaker=names.get(sentence.speaker, sentence.speaker))
         else:
             following = heard[bead.sentences.stop : bead.sentences.stop + 1]
-            sentence = _unheard(make_line(own, spoken), made[-1:], following)
+            sentence = _unheard(make_line(words, spoken), made[-1:], following)
+        target = make_line((replace(w, start=None, end=None) for w in words), options.to or "und")
         sentence = replace(sentence, target=target, links=(), id=number)
-        made.append(sentence if own else sentence.flagged(Flag.UNTRANSLATED))
-        for j in bead.clauses:
-            words[owners[j].id] += [(word, number) for word in clauses[j].line.words]
-    for sentence in made:
-        if Flag.UNPLACED in sentence.flags:
-            where = "" if sentence.source.start is None else f", at {clock(sentence.source.start)},"
-            message = "%s: sentence %d%s matches no speech"
-            logger.warning(message, options.translation.name, sentence.id, where)
-    if clauses != typed:
-        logger.warning(
-            "%s: its times are of another version, so they were moved", options.translation.name
-        )
-        return made
-    for caption in (s for s in given.sentences if s.silent and not excerpt):
-        source = Line(spoken, "", caption.source.start, caption.source.end)
-        target = replace(caption.source, start=None, end=None)
-        made.append(
-            Sentence(source, target, id=len(made) + 1, speaker=made[0].speaker, silent=True)
-        )
-        words[caption.id] = [(word, len(made)) for word in target.words]
-    if given.layout and not excerpt:
-        context.layout = reassigned(given.layout, words)
-        made.sort(key=lambda sentence: sentence.source.start or 0)
+        made.append(sentence if words else sentence.flagged(Flag.UNTRANSLATED))
     return made
+
+
+def _captions(
+    given: GivenText, made: Sequence[Sentence], words: Mapping[int, Sequence[tuple[Word, int]]]
+) -> Iterator[tuple[Sentence, Sentence]]:
+    """Each sound, song or sign, and its silent sentence. Untimed, it follows the line above."""
+    near, time = made[0], made[0].source.start
+    for sentence in given.sentences:
+        if not sentence.silent:
+            near = made[words[sentence.id][-1][1] - 1]
+            time = near.source.end
+            continue
+        line = sentence.source
+        times = (time, time) if line.start is None else (line.start, line.end)
+        target = (
+            make_line(line.words, line.language)
+            if given.layout
+            else plain_line(f"[{plain_text(line)}]", line.language)
+        )
+        yield (
+            sentence,
+            Sentence(
+                Line(near.source.language, "", *times), target, speaker=near.speaker, silent=True
+            ),
+        )
+
+
+def _moved(given: GivenText, before: Sequence[Clause], after: Sequence[Clause]) -> GivenText:
+    """With its cues and captions moved as its clauses were."""
+    pairs = ((a.line.start or 0, b.line.start or 0) for a, b in zip(before, after, strict=True))
+    old, new = np.array(sorted(pairs)).T
+
+    def moved(timed: Timed) -> Timed:
+        times = np.array([timed.start or 0, timed.end or 0])
+        start, end = np.maximum(0, times + np.interp(times, old, new - old)).round(3).tolist()
+        return replace(timed, start=start, end=max(start, end))
+
+    layout = given.layout and replace(given.layout, cues=tuple(map(moved, given.layout.cues)))
+    sentences = [replace(sentence, source=moved(sentence.source)) for sentence in given.sentences]
+    return replace(given, sentences=sentences, layout=layout)
 
 
 def _clauses(given: GivenText, to: str) -> tuple[list[Sentence], list[Clause]]:

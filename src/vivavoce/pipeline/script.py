@@ -30,8 +30,8 @@ def scripted(windows: Iterable[Utterance], context: RunContext, find: Step) -> I
 
     def sentences() -> Iterator[Utterance]:
         yield from map(aligner.flag, find(aligner.rewrite(windows), context))
-        if not aligner.matched and len(words) > 10:
-            raise InputError(f"nothing of {path} was heard; is it the script of this recording?")
+        if aligner.matched < min(aligner.heard, len(words)) / 10 - 2:
+            raise InputError(f"little of {path} was heard; is it the script of this recording?")
         for one in aligner.departures:
             if one.skipped or one.added:
                 how = "were not said" if one.skipped else "were said, and are not in the script"

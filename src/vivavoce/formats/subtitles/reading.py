@@ -35,7 +35,11 @@ def read_cues(path: Path, language: str | None = None) -> Layout:
         from vivavoce.formats.subtitles.track import read_track
 
         layout = read_track(path, language)
-    elif next(filter(str.strip, lines := read_lines(path)), "").lstrip().startswith("<"):
+    elif (
+        next(filter(str.strip, lines := read_lines(path, strict=False)), "")
+        .lstrip()
+        .startswith("<")
+    ):
         from vivavoce.formats.subtitles.ttml import read_ttml
 
         layout = read_ttml("\n".join(lines), str(path))

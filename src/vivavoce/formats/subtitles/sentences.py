@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from statistics import mode
 
 from vivavoce.document import Cue, Line, Sentence, Span, Word
 from vivavoce.errors import InputError
@@ -16,7 +17,7 @@ from vivavoce.text.marks import from_runs, make_line, parse_line, plain_line, pl
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]+)? ++([^<>]+)>")
 _SIGN_STYLE = re.compile(
-    r"sign|title|song|kara|lyric|romaji|(?<![a-z])(op|ed)(?![a-z])", re.IGNORECASE
+    r"(?<![a-z])(signs?|title)|song|kara|lyric|romaji|(?<![a-z])(op|ed)(?![a-z])", re.IGNORECASE
 )
 _FULL_STOP = re.compile(r"[.!?…。！？؟।][\"'”’»」』\s]*$")
 _LONGEST_PAUSE_S, _LONGEST_SENTENCE_S = 1.5, 25.0
@@ -64,6 +65,7 @@ def find_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> list[lis
     texts = [plain(cue.text, cue.format) for cue in cues]
     labels = recurring_labels(row for text in texts for row in text.split("\n"))
     shouting = sum(map(str.isupper, texts)) > len(texts) / 2
+    usual = mode([_place(cue) for cue in cues] or [2])
     speaker, found = "A", []
     for index, cue in enumerate(cues):
         shown, parts = visible(cue.text, cue.format, cue.italic), []
@@ -71,11 +73,14 @@ def find_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> list[lis
         beside = [
             n for n in neighbours if min(cue.end, cues[n].end) - max(cue.start, cues[n].start) > 0.2
         ]
-        lane = cue.position if beside else 2
+        lane = _place(cue) if any(_place(cues[n]) == usual for n in beside) else usual
         twin = any(
             n < index and texts[n] == texts[index] and cues[n].start == cue.start for n in beside
         )
-        sign = twin or _is_sign(cue, texts[index], bool(beside), shouting)
+        # Speech too is moved to the top, to clear a caption in the picture.
+        capitals = texts[index].isupper() and not shouting and _place(cue) != usual
+        unlike_speech = capitals or (lane != usual and not _FULL_STOP.search(texts[index]))
+        sign = twin or unlike_speech or _has_sign_style(cue)
         for piece in pieces(shown.text, labels, spoken):
             speaker = speaker if piece.name is None else piece.name or "A"
             kind: Kind = "sign" if sign else piece.kind
@@ -122,14 +127,13 @@ def _is_italic_phrase(shown: Visible, piece: Piece) -> bool:
     return goes_on or " " in text or (flags[-1] and not text[-1].isalnum())
 
 
-def _is_sign(cue: Cue, text: str, beside_speech: bool, shouting: bool) -> bool:
-    """Speech is also moved to the top, to clear a caption in the picture."""
-    if cue.format == "ass" and _SIGN_STYLE.search("".join(cue.settings.split(",")[1:2])):
-        return True
-    unlike_speech = (text.isupper() and not shouting) or (
-        beside_speech and not _FULL_STOP.search(text)
-    )
-    return cue.position > 3 and unlike_speech
+def _place(cue: Cue) -> int:
+    """Its position, or 0 if it is put at a point in the picture."""
+    return 0 if "\\pos(" in cue.text or "\\move(" in cue.text else cue.position
+
+
+def _has_sign_style(cue: Cue) -> bool:
+    return cue.format == "ass" and bool(_SIGN_STYLE.search("".join(cue.settings.split(",")[1:2])))
 
 
 def _actor(cue: Cue, at: int) -> str:

@@ -93,6 +93,7 @@ class _Reader:
             if _local(key) == "id" and _local(element.tag) in ("style", "region")
         }
         self._styles: dict[ET.Element, Attributes] = {}
+        self._initial = {_local(k): v for e in root.iterfind(".//{*}initial") for k, v in e.items()}
         self._name, self._count = name, 0
 
     def cues(
@@ -142,7 +143,7 @@ class _Reader:
     def _cue(self, element: ET.Element, start: float, end: float, attributes: Attributes) -> Cue:
         region = self._named.get(attributes.get("region", ""))
         style = {} if region is None else self._style(region)
-        style = {**style, **self._style(ET.Element("p", dict(attributes)))}
+        style = {**self._initial, **style, **self._style(ET.Element("p", dict(attributes)))}
         text = re.sub(" *\n *", "\n", re.sub(" +", " ", self._content(element))).strip()
         italic = style.get("fontStyle") in ("italic", "oblique")
         times = round(start, 3), round(end, 3)
@@ -201,7 +202,7 @@ def _position(style: Attributes) -> int:
 def _written(attributes: Attributes) -> str:
     """Those that say how and where text is shown."""
     parts = []
-    for key, value in attributes.items():
+    for key, value in sorted(attributes.items()):
         prefix = _PREFIXES.get(key.partition("}")[0], "")
         if value and (prefix or key in ("style", "region")):
             parts.append(f' {prefix}{_local(key)}="{html.escape(" ".join(value.split()))}"')
