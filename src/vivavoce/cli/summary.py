@@ -70,18 +70,18 @@ def _describe(path: Path, sentences: Sequence[Sentence], rejected: int) -> None:
     say(f"{path}: {', '.join(facts)}", bold=True)
     for sentence in sentences if len(sentences) <= _SHOWN else stressed[:_SHOWN]:
         start = sentence.source.start
-        _show("" if start is None else clock(start), sentence.source)
+        _show("" if start is None else clock(start), sentence.source, "(no speech)")
         if sentence.target:
             _show("", sentence.target)
     name_flags(sentences)
 
 
-def _show(time: str, line: Line) -> None:
+def _show(time: str, line: Line, empty: str = "(not translated)") -> None:
     parts = (
         styled(f"*{text}*", "magenta", bold=True) if loud else styled(text)
         for text, loud in runs(line.words)
     )
-    echo(f"{time:>9}  {''.join(parts) or '(not translated)'}", sys.stdout)
+    echo(f"{time:>9}  {''.join(parts) or empty}", sys.stdout)
 
 
 def _flagged(sentences: Sequence[Sentence]) -> dict[Flag, list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vivavoce.document import Document, Line, Sentence, Word
+from vivavoce.document import Cue, Document, Line, Sentence, Word
 from vivavoce.errors import InputError, OptionError, excerpt
 from vivavoce.files import NOT_TEXT
 from vivavoce.formats.text import LONGEST
@@ -20,6 +20,10 @@ def value_faults(document: Document) -> Iterator[str]:
     for name, speaker in document.speakers.items():
         yield from _text_faults("speakers", name + (speaker.voice or ""))
         yield from _outside(f"speakers.{excerpt(name)}.pitch_hz", speaker.pitch_hz, 30, 1000)
+    for index, cue in enumerate(document.layout.cues if document.layout else ()):
+        faults = [*_time_faults(cue), *_outside("position", cue.position, 1, 9)]
+        faults += ["spans: it holds a control character"] * bool(NOT_TEXT.search(cue.text))
+        yield from (f"layout.cues[{index}].{fault}" for fault in faults)
     seen: set[int] = set()
     previous = 0.0
     for sentence in document.sentences:
@@ -77,7 +81,7 @@ def _word_faults(word: Word) -> Iterator[str]:
         yield "profile: each of its lists needs a number"
 
 
-def _time_faults(timed: Line | Word) -> list[str]:
+def _time_faults(timed: Line | Word | Cue) -> list[str]:
     if timed.start is None or timed.end is None:
         half = timed.start != timed.end
         return ["end: start and end should both be times, or both be null"] if half else []

@@ -139,9 +139,12 @@ class Outputs:
     def protect(self, job: Job) -> None:
         """Refuse to replace the recording or, unless forced, what a person made or edited."""
         earlier, there = read_receipt(self.stem), list(filter(Path.exists, self.paths))
+        given = self.options.script, self.options.translation
         for path in there:
             if self.recording and path.samefile(self.recording):
                 raise OutputError(f"{path} is the recording itself; choose another output folder")
+            if any(own and own.exists() and path.samefile(own) for own in given):
+                raise OutputError(f"{path} is your own text; choose another output folder")
             if job.force or earlier.wrote(path) or path.samefile(job.input):
                 continue
             if job.reviews and digest(path) in job.reviews:

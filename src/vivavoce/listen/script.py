@@ -50,18 +50,19 @@ class ScriptAligner:
         self._script, self._at = [replace(word, emphasis=0.0) for word in script], 0
         self._keys = [_key(word) for word in script]
         self.departures: list[Departure] = []
-        self.matched = 0
+        self.heard = self.matched = 0  # words
 
     def rewrite(self, windows: Iterable[Utterance]) -> Iterator[Utterance]:
         """The windows with the script's words. Passages that it lacks stay as they were heard."""
         held: list[Utterance] = []
-        count, due = 0, _AHEAD
+        due = _AHEAD
         for window in windows:
             held.append(window)
-            if (count := count + len(window.sentence.source.words)) >= due:
+            self.heard += len(window.sentence.source.words)
+            if self.heard >= due:
                 done = list(self._settle(held, last=False))
                 yield from done
-                held, due = held[len(done) :], count + _AHEAD
+                held, due = held[len(done) :], self.heard + _AHEAD
         yield from self._settle(held, last=True)
 
     def flag(self, utterance: Utterance) -> Utterance:
@@ -82,6 +83,8 @@ class ScriptAligner:
             blocks.append(Match(len(heard), len(self._script), 0))
         else:
             blocks = _to_a_window_end(blocks, heard)
+            if not blocks and len(heard) > 3 * _AHEAD:  # The script lacks all of it.
+                blocks = [Match(len(heard), self._at, 0)]
             windows = windows[: heard[sum(blocks[-1][::2]) - 1].window + 1] if blocks else []
         timed: list[_Timed] = []
         done = 0

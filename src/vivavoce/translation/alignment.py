@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,21 +28,15 @@ _MARGIN = 20  # clauses on each side of the band
 _SLOP_S = 0.5  # by which a cue may differ from its speech
 _ANCHOR = 0.3  # the least cosine
 
-
-@dataclass(frozen=True)
-class Weights:
-    meaning: float = 3.0
-    chance: float = 0.05  # the cosine at which a bead is neither good nor bad
-    length: float = 2.0
-    time: float = 3.0  # a second
-    skip: float = 0.3
-    merge: float = 2.0
-    turn: float = 1.0  # on top of `merge`, if the speaker changes or pauses long
-    cut: float = 1.0
-    question: float = 0.5
-
-
-_WEIGHTS = Weights()
+# A bead's score, as chosen with benchmarks/given_text.py --tuning.
+_MEANING = 3.0
+_CHANCE = 0.05  # the cosine at which a bead is neither good nor bad
+_LENGTH = 0.2
+_TIME = 3.0  # for each second in common
+_QUESTION = 0.5  # lost if only one side asks
+_SKIP = 0.3  # lost for a sentence or a clause without a partner
+_MERGE = 2.0  # lost for each sentence after the first
+_TURN = 1.0  # more, if the speaker changes or pauses long
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,20 +53,25 @@ class Bead:
     clauses: range
 
 
-def align(
-    sentences: Sequence[Sentence], clauses: Sequence[Clause], embed: Embed
-) -> tuple[list[Bead], list[Clause]]:
-    """The beads, and the clauses with their times corrected if those are of another version."""
+class Alignment(NamedTuple):
+    beads: list[Bead]
+    clauses: list[Clause]  # with their times corrected, if those are of another version
+    anchors: int = 0  # sentences whose meaning alone found their translation
+
+
+def align(sentences: Sequence[Sentence], clauses: Sequence[Clause], embed: Embed) -> Alignment:
     if not sentences or not clauses:
         beads = [Bead(range(i, i + 1), range(0)) for i in range(len(sentences))]
-        return beads + [Bead(range(0), range(j, j + 1)) for j in range(len(clauses))], list(clauses)
+        beads += [Bead(range(0), range(j, j + 1)) for j in range(len(clauses))]
+        return Alignment(beads, list(clauses))
     said, given = (
         _centred(np.array([embed(line) for line in lines]), lines)
         for lines in ([s.source for s in sentences], [clause.line for clause in clauses])
     )
     anchors = _anchors(said, given, clauses)
     clauses = _retimed(sentences, clauses, anchors)
-    return _Search(sentences, clauses, said, given, anchors, _WEIGHTS).beads(), clauses
+    beads = _Search(sentences, clauses, said, given, anchors).beads()
+    return Alignment(beads, clauses, len(anchors))
 
 
 def _centred(vectors: Floats, lines: Sequence[Line]) -> Floats:
@@ -153,14 +153,8 @@ class _Search:
         said: Floats,
         given: Floats,
         anchors: Sequence[tuple[int, int, int]],
-        weights: Weights,
     ) -> None:
-        self._sentences, self._weights, self._said, self._given = (
-            sentences,
-            weights,
-            _sums(said),
-            _sums(given),
-        )
+        self._sentences, self._said, self._given = (sentences, _sums(said), _sums(given))
         sources, lines = [s.source for s in sentences], [clause.line for clause in clauses]
         self._ours, self._theirs = _sums(list(map(_size, sources))), _sums(list(map(_size, lines)))
         ratios = [(self._theirs[k] - self._theirs[j]) / _size(sources[i]) for i, j, k in anchors]
@@ -169,8 +163,8 @@ class _Search:
         self._starts, self._ends = np.array([(x.start or 0, x.end or 0) for x in lines]).T
         self._shown = _sums((self._ends - self._starts).tolist())
         self._asks = np.array(list(map(_asks, lines)))
-        self._cuts = weights.cut * np.array([clause.cut for clause in clauses])
-        self._skips = _sums((weights.skip + self._cuts).tolist())
+        self._cuts = np.array([clause.cut for clause in clauses])
+        self._skips = _sums((_SKIP + self._cuts).tolist())
         self._norms = np.ones((_MOST_CLAUSES, len(clauses) + 1))  # by the count and the end
         for count in range(1, min(_MOST_CLAUSES, len(clauses)) + 1):
             self._norms[count - 1, count:] = np.linalg.norm(
@@ -222,22 +216,20 @@ class _Search:
 
     def _scores(self, first: int, last: int, ends: NDArray[np.int64]) -> Array:
         """Of these sentences with no clause, one, two and so on, for each end of the clauses."""
-        weights, own = self._weights, self._sentences[first:last]
+        own = self._sentences[first:last]
         begins = np.maximum(0, ends - np.arange(1, _MOST_CLAUSES + 1)[:, None])
         vector, low = self._said[last] - self._said[first], int(begins.min())
         dots = self._given[low : ends[-1] + 1] @ vector / (np.linalg.norm(vector) + 1e-9)
         cosine = (dots[ends - low] - dots[begins - low]) / (self._norms[:, ends] + 1e-9)
         ours = self._ours[last] - self._ours[first]
         theirs = (self._theirs[ends] - self._theirs[begins]) / self._ratio
-        scores = weights.meaning * np.sqrt(np.minimum(ours, theirs)) * (cosine - weights.chance)
-        scores -= weights.length * (ours - theirs) ** 2 / (ours + theirs + 10) / 10
+        scores = _MEANING * np.sqrt(np.minimum(ours, theirs)) * (cosine - _CHANCE)
+        scores -= _LENGTH * (ours - theirs) ** 2 / (ours + theirs + 10)
         begins = np.minimum(begins, len(self._cuts) - 1)
-        scores -= self._cuts[begins] + weights.question * (
-            self._asks[ends - 1] != _asks(own[-1].source)
-        )
+        scores -= self._cuts[begins] + _QUESTION * (self._asks[ends - 1] != _asks(own[-1].source))
         for one, following in pairwise(own):
             paused = (following.source.start or 0) - (one.source.end or 0) > 2
-            scores -= weights.merge + weights.turn * (paused + (one.speaker != following.speaker))
+            scores -= _MERGE + _TURN * (paused + (one.speaker != following.speaker))
         if self._timed:
             start, end = own[0].source.start or 0, own[-1].source.end or 0
             shown, gone = self._starts[begins], self._ends[ends - 1]
@@ -245,6 +237,6 @@ class _Search:
             speech = sum((one.source.end or 0) - (one.source.start or 0) for one in own)
             covered = np.minimum(speech, self._shown[ends] - self._shown[begins] + _SLOP_S)
             shared = np.minimum(gone, end) - np.maximum(shown, start) + 2 * _SLOP_S
-            scores += weights.time * (np.minimum(shared, covered) - (apart + speech - covered) / 2)
-        alone = np.full(len(ends), -weights.skip if len(own) == 1 else -math.inf)
+            scores += _TIME * (np.minimum(shared, covered) - apart - (speech - covered) / 2)
+        alone = np.full(len(ends), -_SKIP if len(own) == 1 else -math.inf)
         return np.vstack([alone, scores])

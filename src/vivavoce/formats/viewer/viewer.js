@@ -24,6 +24,8 @@ const FLAGS = {
   gloss: "word for word",
   overrun: "runs over its time",
   language: "check the language",
+  script: "differs from the script",
+  unplaced: "matches no speech",
 };
 
 /** @param {string} flag */
