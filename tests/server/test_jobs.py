@@ -24,7 +24,7 @@ def test_every_format_can_be_downloaded(client, job):
     files = {kind: client.get(f"{job}/files/{kind}") for kind in formats}
     assert {"wav", "mp3", "srt", "vtt", "txt", "json", "html", "TextGrid"} <= files.keys()
     assert all(file.status_code == 200 and file.content for file in files.values())
-    assert all("Netherlands" in files[kind].text for kind in ("srt", "txt", "json", "TextGrid"))
+    assert all("bikes" in files[kind].text for kind in ("srt", "txt", "json", "TextGrid"))
     disposition = files["srt"].headers["content-disposition"]
     assert disposition.startswith("attachment") and disposition.endswith(".en.srt")
 

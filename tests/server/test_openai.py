@@ -59,18 +59,18 @@ def test_a_transcription_can_name_speakers_and_mark_stress(audio, french):
 
 
 def test_a_translation_is_english(audio, french):
-    assert "Netherlands" in audio.translations.create(file=french, model="whisper-1").text
+    assert "bikes" in audio.translations.create(file=french, model="whisper-1").text
 
 
-def test_a_translation_may_name_another_language(audio, english):
+def test_a_translation_may_name_another_language(audio, synthetic):
     result = audio.translations.create(
-        file=english.with_name("en_male_A03.flac"),
+        file=synthetic("The house is small.", "en"),
         model="whisper-1",
         response_format="verbose_json",
         extra_body={"to": "de"},
     )
     assert result.language == "german"
-    assert "Niederlande" in result.text
+    assert "Haus" in result.text
 
 
 @pytest.mark.parametrize("kind", ["mp3", "opus", "aac", "flac", "wav"])
@@ -156,15 +156,15 @@ def test_subtitles_show_stress_only_when_it_is_asked_for(audio, french, kind):
     assert "<i>vélo" in audio.transcriptions.create(**request, extra_body={"stress": True})
 
 
-def test_a_transcription_is_streamed_sentence_by_sentence(audio, english):
-    sound = audio_bytes([load(english), load(english.with_name("en_male_A03.flac"))], RATE)
+def test_a_transcription_is_streamed_sentence_by_sentence(audio, english, synthetic):
+    sound = audio_bytes([load(english), load(synthetic("The house is small.", "en"))], RATE)
     request = {"model": "x", "language": "en", "stream": True}
     *parts, done = audio.transcriptions.create(
         file=("a.wav", sound), response_format="diarized_json", **request
     )
     assert [part.type[16:] for part in parts] == ["delta", "segment"] * 2
     assert done.text == "".join(part.delta for part in parts[::2])
-    assert "disgusting. In the Netherlands" in done.text
+    assert "disgusting. The house" in done.text
     with pytest.raises(openai.BadRequestError):
         audio.transcriptions.create(file=("a.wav", b"not sound"), **request)
 

@@ -196,8 +196,10 @@ class Lane {
    */
   placeWords(widths, scale, width) {
     Object.assign(this, { scale, width });
-    const wanted = this.line.words.map((word) =>
-      timed(word) && this.seconds ? ((word.start + word.end) / 2 - this.start) * scale : 0,
+    const wanted = this.line.words.map((word, index, { length }) =>
+      timed(word) && this.seconds
+        ? ((word.start + word.end) / 2 - this.start) * scale
+        : (width * (index + 0.5)) / length,
     );
     this.centres = spread(wanted, widths, width).map((left, index) => {
       if (this.rtl) left = width - left - widths[index];

@@ -53,7 +53,7 @@ addEventListener("hashchange", () => {
 });
 // So an event handler may simply throw, and the person is told.
 addEventListener("unhandledrejection", (event) => {
-  if (event.reason?.name !== "AbortError") notify(event.reason);
+  if (event.reason?.name !== "AbortError" && event.reason?.status !== 401) notify(event.reason);
   if (event.reason?.name !== "TypeError") event.preventDefault();
 });
 render(html`<${App} />`, /** @type {HTMLElement} */ (document.getElementById("app")));

@@ -173,7 +173,9 @@ function TextField(props) {
   };
   const onBlur = () => {
     const open = editor.field.peek();
-    if (open?.id === row.id && open.side === side) editor.commit();
+    // It stays open while a person looks something up in another window.
+    const left = document.activeElement !== node.current;
+    if (left && open?.id === row.id && open.side === side) editor.commit();
   };
   return html`
     <div class="text field ${side}" ...${writing(props)}>

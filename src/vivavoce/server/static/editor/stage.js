@@ -9,6 +9,7 @@ import { html, useComputed, useRef, useSignal, useSignalEffect } from "../vendor
 /** @import {Player} from "./player.js" */
 
 const DRIFT_S = 0.2; // of the picture from the sound, before it is put right
+const LEAD_IN_S = 0.2; // A sentence's sound may begin a little before its subtitle.
 const RATES = [0.5, 0.75, 1, 1.25, 1.5, 2].map((rate) => [`${rate}`, `${rate}×`]);
 const NAMES = { source: "Original", target: "Dub" };
 
@@ -84,14 +85,16 @@ function Subtitles({ player }) {
     },
     [side, job.revision],
   );
-  const cue = useComputed(() => {
-    const time = player.time.value;
-    return cues.value[player.side.value]?.find(({ start, end }) => start <= time && time < end);
+  const text = useComputed(() => {
+    const [time, ahead] = [player.time.value, player.playing.value ? 0 : LEAD_IN_S];
+    const all = cues.value[player.side.value] ?? [];
+    const shown = all.filter(({ start, end }) => start <= time + ahead && time + ahead < end);
+    return shown.flatMap(({ rows }) => rows).join("\n");
   }).value;
   const language = player.row.peek()?.[side]?.language ?? "";
   return html`
     <p class="subtitles" lang=${language} dir=${rtl.includes(language) ? "rtl" : "ltr"}>
-      ${cue?.rows.map((row) => html`<span>${row}</span>`)}
+      ${text && text.split("\n").map((row) => html`<span>${row}</span>`)}
     </p>
   `;
 }

@@ -20,7 +20,7 @@ export const OPTIONS = {
   background: {
     label: "Background",
     choices: {
-      keep: "Music and effects, without the voices",
+      keep: "Only music and effects",
       between: "The original, between sentences",
       duck: "The original, quieter under the dub",
       none: "None",
