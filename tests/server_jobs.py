@@ -44,7 +44,9 @@ def document(lines=LINES, languages=("en", "de"), slot_s=4, **rest):
         }
 
     listed = [sentence(index, *line) for index, line in enumerate(lines)]
-    return json.dumps({"media": {"duration": len(lines) * slot_s}, "sentences": listed, **rest})
+    voices = {"A": {"voice": "espeak"}, "Bo": {"voice": "espeak+f2"}}  # They are the quickest.
+    whole = {"media": {"duration": len(lines) * slot_s}, "speakers": voices, "sentences": listed}
+    return json.dumps(whole | rest)
 
 
 def finished_job(client, files=None, name="tour.json", **settings):

@@ -184,3 +184,12 @@ def test_what_version_0_1_0_stored_opens_whole(serving, tmp_path):
         assert "Good evening." in client.get(f"{hello}/files/ass").text
         [collection] = client.get("/v1/collections").json()
         assert (collection["prompts"], len(collection["takes"])) == (["vélo", "non"], 1)
+
+
+@pytest.mark.parametrize("kind", ["csv", "srt"])
+def test_a_corrected_sheet_or_subtitle_file_is_taken_in(client, job, kind):
+    sent = client.get(f"{job}/files/{kind}").content
+    back = {"file": (f"tour.{kind}", sent.replace(b"4 Zimmer", b"3 Zimmer"))}
+    assert client.post(f"{job}/review", files=back).status_code == 202
+    assert texts(client, job) == [TARGETS[0], "Wir haben 3 Zimmer.", TARGETS[2]]
+    assert row(client, job, 1)["flags"] == []

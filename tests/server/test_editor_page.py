@@ -153,12 +153,11 @@ def test_the_list_follows_the_sound_and_is_filtered(client, job):
         until(page, lambda: sentences(client, job)[1]["source"]["end"] == 7.25)
         assert 4.7 < sentences(client, job)[1]["source"]["start"] < 5.6
 
-        cast = client.get(f"{job}/document").text
-        voice = next(v for v in client.get("/v1/voices?language=de").json() if v not in cast)
+        voice = "espeak+m2"
         button(page, "Speakers").click()
         type_into(page.get_by_label("Name of A"), "Ada\n")
         page.get_by_label("Voice of Ada").select_option(voice)
-        with page.expect_response(f"**/speech?*voice={voice}") as heard:
+        with page.expect_response("**/speech?*voice=espeak*m2") as heard:
             button(page, "Listen").first.click()
         assert heard.value.ok
         assert client.get(f"{job}/document").json()["speakers"]["Ada"]["voice"] != voice

@@ -79,3 +79,36 @@ def test_each_bad_file_is_explained_and_documents_find_their_recordings(serving,
             ("1.json", "media/y.wav", "off"),
         ]
         assert len(client.get("/v1/jobs").json()) == 2
+
+
+def test_a_persons_script_and_translation_are_dubbed_and_a_review_comes_back(client, english):
+    def attach(label, name, text):
+        file = {"name": name, "mimeType": "", "buffer": text.encode()}
+        page.locator("label.chooser", has_text=label).set_input_files(file)
+
+    with opened(f"{client.url}/#files") as page:
+        page.get_by_label("From").select_option("en")
+        page.get_by_label("Into").select_option("de")
+        page.get_by_text("More options").click()
+        page.get_by_label("Background").select_option("none")
+        type_into(page.get_by_label("Loudness"), "-20")
+        attach("Script", "script.txt", "The Room had to look disgusting!")
+        attach("Your translation", "mine.txt", "Die Bude musste widerlich aussehen.")
+        give(page, {"room.flac": english.read_bytes()})
+        page.get_by_role("link", name="room.flac").click()
+        expect(page.locator(".rows p.source")).to_have_text("The Room had to look disgusting!")
+        expect(page.locator(".rows p.target")).to_have_text("Die Bude musste widerlich aussehen.")
+
+        button(page, "Options").click()
+        expect(page.get_by_label("Loudness")).to_have_value("-20")
+        page.get_by_label("Subtitle style").select_option("netflix")
+        button(page, "Apply").click()
+        button(page, "Download").click()
+        with page.expect_download() as sheet:
+            button(page, "CSV").click()
+        text = sheet.value.path().read_text(encoding="utf-8")
+        attach("Take in corrections", "back.csv", text.replace("Bude", "Kammer"))
+        expect(page.get_by_text("back.csv changed 1 sentence")).to_be_visible()
+        expect(page.locator(".rows p.target")).to_contain_text("Kammer")
+        job = settled(client, f"/v1/jobs/{page.url.split('/')[-1]}")
+        assert (job["options"]["style"], job["options"]["loudness"]) == ("netflix", -20)

@@ -74,12 +74,13 @@ def test_a_document_opens_with_its_recording_and_cannot_name_other_files(client,
         assert client.get(f"{path}/sound/source").status_code == status
 
 
-def test_a_transcript_is_dubbed_though_its_recording_has_the_name_of_the_dub(client, job, french):
+def test_a_document_is_dubbed_though_its_recording_has_the_name_of_the_dub(client, job, french):
     data = client.get(f"{job}/document").json()
-    source = data["sentences"][0]["source"] | {"language": "en"}
-    data["sentences"] = [{"id": 1, "speaker": "A", "source": source}]
+    source = data["sentences"][0]["source"]
+    target = {"language": "en", "text": "Bikes."}
+    data["sentences"] = [{"id": 1, "speaker": "A", "source": source, "target": target}]
     sound = audio_bytes(load(french), RATE)
-    path = upload(client, "talk.json", json.dumps(data), {"media": ("talk.wav", sound)}, to="en")
+    path = upload(client, "talk.json", json.dumps(data), {"media": ("talk.wav", sound)})
     settled(client, path)
     assert client.get(f"{path}/sound/upload").content == sound
     assert client.get(f"{path}/files/wav").content != sound
@@ -107,12 +108,12 @@ def test_a_restart_loses_no_job_and_no_edit(serving, tmp_path, french):
 
 
 def test_a_job_can_be_cancelled_and_resumed(client, english):
-    path = upload(client, "talk.wav", audio_bytes([load(english)] * 3, RATE), language="en")
+    path = upload(client, "talk.wav", audio_bytes(load(english), RATE), language="en")
     assert client.post(f"{path}/cancel").json()["state"] == "cancelled"
     assert client.get(f"{path}/files/srt").status_code == 409
     client.post(f"{path}/resume")
     assert "wav" not in settled(client, path)["formats"]
-    assert client.get(f"{path}/files/txt").text.count("disgusting") == 3
+    assert client.get(f"{path}/files/txt").text.count("disgusting") == 1
 
 
 def test_a_document_keeps_the_options_that_made_it_but_names_no_file(client, french):
@@ -141,15 +142,17 @@ def test_a_document_with_another_recording_is_refused(client, job, french, engli
         assert "is not the recording of talk.json" in answer.json()["error"]["message"]
 
 
-def test_several_targets_are_edited_apart_and_share_a_video(client, english, tmp_path):
-    film = write_film(tmp_path / "film.mp4", load(english), 3).read_bytes()
-    glossary = {"glossary": ("terms.csv", "en,de\nroom,Kajüte\n")}
+def test_several_targets_are_edited_apart_and_share_a_video(client, synthetic, tmp_path):
+    film = write_film(
+        tmp_path / "film.mp4", load(synthetic("The house is small.", "en")), 3
+    ).read_bytes()
+    glossary = {"glossary": ("terms.csv", "en,de\nhouse,Hütte\n")}
     options = {"language": "en", "to": "de,ro", "background": "none"}
     path = upload(client, "film.mp4", film, glossary, **options)
     settled(client, path)
     client.patch(f"{path}/sentences/1?to=ro", json={"target": "Bună ziua."})
     assert "Bună ziua." in client.get(f"{path}/files/srt?to=ro").text
-    assert "Kajüte" in client.get(f"{path}/files/srt").text
+    assert "Hütte" in client.get(f"{path}/files/srt").text
     with av.open(io.BytesIO(client.get(f"{path}/files/video").content)) as video:
         assert [track.language for track in video.streams.audio][:2] == ["deu", "ron"]
     assert str(client.folder) not in client.get(f"{path}/files/json").text

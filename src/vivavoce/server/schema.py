@@ -19,6 +19,7 @@ _EXAMPLES: dict[str, dict[str, Any]] = {  # bodies, by the end of their path; @ 
     "/split": {"after": "Good morning,", "side": "target"},
     "/speakers": {"speaker": "A", "name": "Ada"},
     "/replace": {"find": "Pekin", "replacement": "Beijing", "whole_words": True},
+    "/review": {"file": "@talk.en.xlsx"},
     "/collections": {"name": "Greetings", "language": "fr", "prompts": ["Bonjour.", "Merci."]},
     "/takes": {"file": "@talk.mp3", "prompt": 0, "speaker": "Ada"},
 }

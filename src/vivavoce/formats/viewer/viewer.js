@@ -21,6 +21,8 @@ const FLAGS = {
   negation: "check the negation",
   glossary: "glossary term missing",
   out_of_domain: "out of domain",
+  script: "differs from the script",
+  unplaced: "not found in the sound",
   gloss: "word for word",
   overrun: "runs over its time",
   language: "check the language",

@@ -7,12 +7,15 @@ import re
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from vivavoce.document import Flag, Line, Sentence, Speaker
 from vivavoce.errors import InputError, VivavoceError
+from vivavoce.jobs.receipt import Receipt
+from vivavoce.jobs.review import reviewed
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.facts import offered_voice
 from vivavoce.server.fields import Text
@@ -102,6 +105,19 @@ def replaced(copy: WorkingCopy, change: Replacement, pipeline: Pipeline) -> Work
     return copy
 
 
+def with_review(copy: WorkingCopy, path: Path, made: Receipt, pipeline: Pipeline) -> WorkingCopy:
+    """With the corrections in subtitles or a sheet that were downloaded."""
+    before = {sentence.id: sentence for sentence in copy.document.sentences}
+    document = reviewed(copy.document, [path], pipeline.options, made)
+    copy = replace(copy, document=document)
+    for typed in document.sentences:
+        if not (old := before.get(typed.id)):
+            copy = copy.spliced(typed.id, (_revised(copy, typed, pipeline), Review(written=True)))
+        elif any(is_edited(line) for line in (typed.source, typed.target) if line):
+            copy = copy.spliced(typed.id, _followed_through(copy, old, typed, pipeline))
+    return copy
+
+
 def recast(copy: WorkingCopy, change: SpeakerChange, pipeline: Pipeline) -> WorkingCopy:
     document, name = copy.document, change.name or change.speaker
     names = {sentence.speaker for sentence in document.sentences}
@@ -145,7 +161,7 @@ def _followed_through(
         return _revised(copy, typed, pipeline), Review(written=True)
     if not retold:  # Stress or punctuation answers no flag.
         return _revised(copy, typed, pipeline).flagged(*old.flags), review
-    if review.written or is_edited(typed.target):
+    if review.written or pipeline.options.translation or is_edited(typed.target):
         kept = _revised(copy, _keeping_target(typed, typed.source, typed.target), pipeline)
         return kept.flagged(Flag.UNTRANSLATED), Review(written=True, note=_OUTDATED)
     sentence = _revised(copy, typed, pipeline)
@@ -165,7 +181,7 @@ def _revised(copy: WorkingCopy, sentence: Sentence, pipeline: Pipeline) -> Sente
 
 def _translated(sentence: Sentence, pipeline: Pipeline) -> Sentence:
     original = replace(sentence, target=None, links=(), flags=())
-    [fresh] = pipeline.run([original], speak=False).sentences
+    [fresh] = pipeline.replace(script=None, translation=None).run([original], speak=False).sentences
     return replace(fresh, id=sentence.id)
 
 

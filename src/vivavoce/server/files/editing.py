@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header
+from fastapi import APIRouter, Depends, Header, UploadFile
 from pydantic import BaseModel, Field
 
 from vivavoce.errors import InputError
+from vivavoce.jobs.receipt import read_receipt
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.fields import Text
 from vivavoce.server.files import corrections, segmentation
@@ -17,6 +18,7 @@ from vivavoce.server.files.history import WorkingCopy
 from vivavoce.server.files.records import JobRecord
 from vivavoce.server.files.worker import JobWorker
 from vivavoce.server.limits import Limits
+from vivavoce.server.storage import received
 from vivavoce.text.marks import strip_marks
 
 _KEY = Header(max_length=100, description="A request that repeats a recent key changes nothing.")
@@ -48,6 +50,7 @@ class Editing:
         router.post("/sentences/{sentence}/merge", status_code=202)(self.merge)
         router.patch("/speakers", status_code=202)(self.recast)
         router.post("/replace", status_code=202)(self.replace)
+        router.post("/review", status_code=202)(self.review)
         router.post("/undo", status_code=202)(self.undo)
         router.post("/redo", status_code=202)(self.redo)
 
@@ -84,6 +87,12 @@ class Editing:
     def replace(self, edit: Edit, change: Replacement) -> JobRecord:
         """Replace a text throughout. Nothing is translated again."""
         return self._edit(edit, lambda copy, p: corrections.replaced(copy, change, p))
+
+    def review(self, edit: Edit, file: UploadFile) -> JobRecord:
+        """Take in the job's subtitles or review sheet, after a person has corrected them."""
+        made = read_receipt(self._worker.results(edit.id, edit.to).document.with_suffix(""))
+        with received(file) as path:
+            return self._edit(edit, lambda copy, p: corrections.with_review(copy, path, made, p))
 
     def undo(self, edit: Edit) -> JobRecord:
         """Undo the last edit."""

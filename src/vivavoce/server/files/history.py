@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from vivavoce.document import Cue, Document, Sentence
+from vivavoce.document import Cue, Document, Layout, Sentence
 from vivavoce.files import read_text, write_text
 from vivavoce.formats.document import from_data, read_document, to_data
 from vivavoce.jobs.render import save_edits
@@ -66,7 +66,8 @@ class Patch(BaseModel):
     sentences: dict[int, dict[str, Any] | None] = {}
     speakers: dict[str, dict[str, Any] | None] = {}
     reviews: dict[int, Review | None] = {}
-    cues: dict[int, dict[str, Any]] = {}  # of the layout, by their places
+    cues: dict[int, dict[str, Any] | None] = {}  # of the layout, by their places
+    header: str | None = None  # of the layout
     order: list[int] | None = None
 
     @classmethod
@@ -77,6 +78,9 @@ class Patch(BaseModel):
             speakers=to_data(_changes(old.document.speakers, new.document.speakers)),
             reviews=_changes(old.reviews, new.reviews),
             cues=to_data(_changes(_cues(old.document), _cues(new.document))),
+            header=None
+            if _header(old.document) == _header(new.document)
+            else _header(new.document),
             order=None if list(before) == list(after) else list(after),
         )
 
@@ -84,12 +88,15 @@ class Patch(BaseModel):
         """Raises `InputError` for a sentence that a document's reader would refuse."""
         data = [sentence for sentence in self.sentences.values() if sentence]
         cast = {name: speaker for name, speaker in self.speakers.items() if speaker is not None}
-        cues = {"cues": list(self.cues.values())}
-        new = from_data({"speakers": cast, "sentences": data, "layout": cues}, "the edit")
-        if self.cues and document.layout:
-            changed = _cues(document) | dict(zip(self.cues, _cues(new).values(), strict=True))
-            layout = replace(document.layout, cues=tuple(changed.values()))
-            document = replace(document, layout=layout)
+        given = {place: cue for place, cue in self.cues.items() if cue}
+        parts = {"speakers": cast, "sentences": data, "layout": {"cues": list(given.values())}}
+        new = from_data(parts, "the edit")
+        if self.cues or self.header is not None:
+            read = dict(zip(given, _cues(new).values(), strict=True))
+            placed = _updated(_cues(document), {**dict.fromkeys(self.cues), **read})
+            cues = tuple(placed[place] for place in sorted(placed))
+            header = _header(document) if self.header is None else self.header
+            document = replace(document, layout=Layout(cues, header) if cues else None)
         by_id = {s.id: s for s in (*document.sentences, *new.sentences)}
         order = by_id if self.order is None else self.order
         return replace(
@@ -145,7 +152,7 @@ class History(BaseModel):
         """Returns the patch that undoes it."""
         self.reviews = _updated(old.reviews, patch.reviews)
         new = WorkingCopy(patch.applied(old.document), self.reviews)
-        if patch.sentences or patch.speakers:
+        if patch.model_copy(update={"reviews": {}}) != Patch():  # A tick needs no render.
             self.pending.append(patch)
         return Patch.between(new, old)
 
@@ -157,6 +164,10 @@ def _parsed(path: Path, _version: object) -> Document:
 
 def _cues(document: Document) -> dict[int, Cue]:
     return dict(enumerate(document.layout.cues if document.layout else ()))
+
+
+def _header(document: Document) -> str:
+    return document.layout.header if document.layout else ""
 
 
 def _changes(old: Mapping[K, V], new: Mapping[K, V]) -> dict[K, V | None]:

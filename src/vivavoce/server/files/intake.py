@@ -31,6 +31,8 @@ class Upload(JobOptions):
     media: UploadFile | None = Field(None, description="A document's recording.")
     glossary: UploadFile | None = Field(None, description="Terms and their translations.")
     phrasebook: UploadFile | None = Field(None, description="Approved sentences.")
+    script: UploadFile | None = Field(None, description="What was said, as text or subtitles.")
+    translation: UploadFile | None = Field(None, description="A person's, to be dubbed.")
     background_file: UploadFile | None = Field(None, description="Music and effects.")
     style_file: UploadFile | None = Field(None, description="Subtitle rules, as TOML.")
 
@@ -73,6 +75,8 @@ class Intake:
                 picture=recording is not None and probe(recording).has_picture,
             )
             if path.suffix.lower() == ".json":
+                if form.script or form.translation:
+                    raise OptionError("a document has its own text, so no other can go with it")
                 self._adopt(job, path.replace(path.with_suffix(".json")), recording)
             pipeline = job.pipeline(self.pipeline, draft)
             job.options.to = pipeline.options.to

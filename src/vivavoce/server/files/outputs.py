@@ -54,12 +54,13 @@ def export(files: JobFiles, kind: str, usual: Pipeline, cancel: CancelToken) -> 
         assert video
         return video.files[0]
     wanted = Job(files.document, files.exports / files.document.stem, (kind,), recipe="")
-    outputs = Outputs.of(wanted, files.upload, files.pipeline(usual).options)
+    document = read_document(files.document)
+    outputs = Outputs.of(wanted, files.upload, files.pipeline(usual).options).naming(document)
     [path] = outputs.paths
     if not path.exists():
         dub = read_dub(files.dub)
         dub = dub._replace(blocks=cancel.paced(dub.blocks))
-        outputs.write(path, read_document(files.document), dub)
+        outputs.write(path, document, dub)
     return path
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from vivavoce.audio.video import CONTAINERS
-from vivavoce.jobs.plan import FORMATS, SOUNDING, VIDEO
+from vivavoce.jobs.plan import BURNED, FORMATS, SOUNDING, VIDEO
 from vivavoce.options import (
     STYLES,
     Background,
@@ -85,7 +85,7 @@ class JobRecord(BaseModel):
     def formats(self) -> list[str]:
         absent = {*CONTAINERS} if self.options.to else {*SOUNDING}
         if not self.picture:
-            absent.add(VIDEO)
+            absent |= {VIDEO, BURNED}
         return [name for name in FORMATS if name not in absent]
 
     @property

@@ -94,7 +94,10 @@ function Subtitles({ player }) {
   const language = player.row.peek()?.[side]?.language ?? "";
   return html`
     <p class="subtitles" lang=${language} dir=${rtl.includes(language) ? "rtl" : "ltr"}>
-      ${text && text.split("\n").map((row) => html`<span>${row}</span>`)}
+      ${text
+        .split("\n")
+        .filter(Boolean)
+        .map((row) => html`<span>${row}</span>`)}
     </p>
   `;
 }
