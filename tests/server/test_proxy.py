@@ -26,12 +26,14 @@ def firefox(folder):
     """By Mozilla's own driver, since Playwright needs a build of its own."""
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     settings = {"workspace": str(folder), "gecko_log": str(folder / "firefox.log")}
+    settings["prefs"] = {"media.cubeb.force_mock_context": True}  # for a machine without sound
     browser = Marionette(port=free_port(), bin=program, headless=True, **settings)
     try:
         browser.start_session({"acceptInsecureCerts": True})
         browser.timeout.implicit = browser.timeout.script = PATIENCE_S
         yield browser
     finally:
+        browser.quit(in_app=False, clean=True)
         browser.cleanup()
 
 
@@ -39,7 +41,12 @@ def firefox(folder):
 def nginx(upstream, folder):
     port = free_port()
     certificate = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
-    subprocess.run([*certificate.split(), "-keyout", "key.pem", "-out", "cert.pem"], cwd=folder)
+    subprocess.run(
+        [*certificate.split(), "-keyout", "key.pem", "-out", "cert.pem"],
+        cwd=folder,
+        capture_output=True,
+        check=True,
+    )
     [site] = re.findall(r"```nginx\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     site = site.replace("443", f"127.0.0.1:{port}").replace("http://127.0.0.1:8000", upstream)
     spools = (
@@ -80,10 +87,13 @@ def test_a_recording_is_translated_heard_and_corrected(serving, tmp_path, french
         find(".rows").send_keys("d")
         shows(".subtitles", "plus")
         find(".rows").send_keys(Keys.SPACE)
-        shows(".clock", "0:01 /")
+        wait(lambda: float(find("[type=range]").get_property("value")) > 1)
         find(".rows p.target").click()
-        find("textarea").send_keys(Keys.CONTROL, "a", Keys.NULL, "So many bikes", Keys.CONTROL, "i")
-        find("textarea").send_keys(Keys.ENTER)
+        find("textarea")
+        keys = browser.actions.sequence("key", "keyboard")
+        keys.key_down(Keys.CONTROL).send_keys("a").key_up(Keys.CONTROL).send_keys("So many bikes")
+        keys.key_down(Keys.CONTROL).send_keys("i").key_up(Keys.CONTROL).send_keys(Keys.ENTER)
+        keys.perform()
         client.headers["Authorization"] = f"Bearer {TOKEN}"
         job = f"/v1/jobs/{browser.get_url().split('/')[-1]}"
         wait(lambda: "So many *bikes*" in client.get(f"{job}/document").text)
