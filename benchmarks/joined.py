@@ -10,8 +10,8 @@ from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.backends.whisper.timing import silences
-from vivavoce.listen.diarization import Diarizer
-from vivavoce.listen.voiceprints import voiceprints
+from vivavoce.listen.diarization import Diarizer, speaker_turns
+from vivavoce.listen.segmentation import Segmenter, chunks
 from vivavoce.listen.windows import speech_windows
 from vivavoce.models.store import Store
 from vivavoce.protocols import RATE, Clip, RecognitionHints
@@ -65,11 +65,11 @@ def windows(samples, language, size="small", english=False):
     return [window for window in heard if window.sentence.source.words]
 
 
-def turns(heard, size="small", count=None, live=False):
-    """Live, each window is labelled before the next is heard."""
-    diarizer = Diarizer(voiceprints(Store()), count)
-    parts = [[window] for window in heard] if live else [heard]
-    return [turn for part in parts for turn in diarizer.label(part)]
+def turns(heard):
+    """The windows, cut where the speaker changes."""
+    sound = (chunk for w in heard for chunk in chunks([w.clip.samples], w.clip.start))
+    (diarization,) = Diarizer(Segmenter(Store())).diarize([sound], whole=True)
+    return list(speaker_turns(heard, diarization))
 
 
 def reference_events(heard, reference):

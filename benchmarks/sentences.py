@@ -30,8 +30,8 @@ COLLAR_S = 0.3
 
 SYSTEMS = {
     "acoustic segments": lambda heard, size: heard,
-    "SSP-NGRAM": lambda heard, size: regroup(turns(heard, size), ssp_ngram),
-    "PFM-NGRAM": lambda heard, size: regroup(turns(heard, size), pfm_ngram),
+    "SSP-NGRAM": lambda heard, size: regroup(turns(heard), ssp_ngram),
+    "PFM-NGRAM": lambda heard, size: regroup(turns(heard), pfm_ngram),
     "PFM-NGRAM, one speaker assumed": lambda heard, size: regroup(heard, pfm_ngram),
 }
 

@@ -1,100 +1,125 @@
+import logging
 from dataclasses import replace
-from itertools import count, islice
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from vivavoce import Pipeline
 from vivavoce.audio.decode import load
-from vivavoce.backends.whisper.engine import Whisper
-from vivavoce.backends.whisper.recognizer import WhisperRecognizer
-from vivavoce.document import Sentence, Word
+from vivavoce.audio.noise import mix
+from vivavoce.document import Sentence
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.listen.diarization import Diarizer
-from vivavoce.listen.voiceprints import voiceprints
+from vivavoce.listen.clustering import SpeakerCluster, cluster
+from vivavoce.listen.diarization import Diarization, Diarizer, speaker_turns
+from vivavoce.listen.segmentation import Segment, Segmenter, chunks
+from vivavoce.listen.vad import HOP
+from vivavoce.listen.voiceprints import SAME_VOICE, unit, voiceprint
 from vivavoce.models.store import Store
-from vivavoce.protocols import RATE, Byproducts, Clip, Utterance
+from vivavoce.pipeline import SessionState
+from vivavoce.protocols import RATE, Clip, Utterance
 from vivavoce.text.marks import make_line
+from vivavoce.text.words import split_words
 
-VOICES = np.random.default_rng(0).normal(size=(30, 64))
-
-
-def planted(voices, number=0):
-    """A window of 0.3 s words, each a noisy print of the voice with that number."""
-    words = [Word("la", 0.3 * n, 0.3 * (n + 1)) for n in range(len(voices))]
-    noise = np.random.default_rng(number).normal(size=(len(voices), 64))
-    return Utterance(
-        Sentence(make_line(words, "en")), byproducts=Byproducts(timbre=VOICES[voices] + 1.5 * noise)
-    )
+VOICES = unit(np.random.default_rng(0).normal(size=(8, 64)))
 
 
-def labels(turns, speakers=None):
-    windows = (planted(voices, number) for number, voices in enumerate(turns))
-    found = Diarizer(lambda window: window.byproducts.timbre, speakers).label(windows)
-    return (turn.sentence.speaker for turn in found)
+def planted(speakers, voices=VOICES, channel=0):
+    """Noisy segments of 2 s, of which the segmentation model knows nothing."""
+    rng = np.random.default_rng(len(speakers))
+    prints = unit(voices[speakers] + 0.1 * rng.normal(size=(len(speakers), 64)))
+    return [
+        Segment(2 * n, 2 * n + 2, one, 2, channel, n, np.ones(3) / 3, None)
+        for n, one in enumerate(prints)
+    ]
 
 
-def test_speakers_are_named_in_order_and_known_again():
-    turns = [[voice] * 15 for voice in (3, 1, 3, 7, 1, 7, 3)]
-    assert "".join(labels(turns)) == "ABACBCA"
+def partition(labels):
+    return [list(dict.fromkeys(labels)).index(label) for label in labels]
 
 
-def test_a_conversation_is_labelled_turn_by_turn():
-    diarizer = Diarizer(lambda window: window.byproducts.timbre)
-    turns = [diarizer.label([planted([voice] * 15, n)]) for n, voice in enumerate((3, 1, 3, 7, 1))]
-    assert "".join(turn.sentence.speaker for (turn,) in turns) == "ABACB"
+@pytest.mark.parametrize(("count", "length"), [(1, 30), (2, 12), (5, 60), (3, 900)])
+def test_planted_speakers_are_recovered(count, length):
+    speakers = np.random.default_rng(count).permutation(length) % count
+    found = cluster(planted(speakers), [], most=50)
+    assert partition(found.tolist()) == partition(speakers.tolist())
 
 
-def test_a_window_is_cut_where_the_speaker_changes():
-    diarizer = Diarizer(lambda window: window.byproducts.timbre)
-    first, second = diarizer.label([planted([0] * 14 + [1] * 17)])
-    assert (first.sentence.speaker, second.sentence.speaker) == ("A", "B")
-    assert (len(first.sentence.source.words), len(first.byproducts.timbre)) == (14, 14)
+def test_a_given_number_parts_like_voices_and_joins_unlike_ones():
+    alike, speakers = unit(VOICES[0] + 0.45 * VOICES[1:3]), [0, 0, 1, 1] * 8
+    assert len(set(cluster(planted(speakers, alike), [], most=50))) == 1
+    assert partition(cluster(planted(speakers, alike), [], 2, 2).tolist()) == speakers
+    assert len(set(cluster(planted([0, 1, 2, 3] * 5), [], 2, 2))) == 2
 
 
-def test_an_odd_word_is_not_a_new_speaker():
-    assert set(labels([[0] * 15, [5, 5], [0] * 7 + [6] + [0] * 7])) == {"A"}
+def test_known_speakers_keep_their_numbers():
+    known = list(map(SpeakerCluster.of, planted([3, 1])))
+    assert cluster(planted([1, 1, 7, 7, 3]), known, most=50).tolist() == [1, 1, 2, 2, 0]
 
 
-@pytest.mark.parametrize("speakers", [1, 2, 3])
-def test_the_announced_number_is_kept_to(speakers):
-    assert len(set(labels([[voice % 4] * 15 for voice in range(12)], speakers))) == speakers
+def test_like_voices_on_two_channels_are_two_speakers():
+    segments = planted([0] * 4) + planted([0] * 4, channel=1)
+    assert partition(cluster(segments, [], most=50).tolist()) == [0] * 4 + [1] * 4
 
 
-def test_names_go_on_after_z():
-    assert list(labels([[voice] * 20 for voice in range(28)]))[-3:] == ["Z", "A2", "B2"]
+def test_a_change_of_speaker_moves_to_a_full_stop_nearby_and_ignores_a_flicker():
+    words = split_words("We shall go there now. No you will not go there.", "en")
+    timed = [replace(word, start=0.3 * n, end=0.3 * n + 0.3) for n, word in enumerate(words)]
+    spans = np.array([[0, 1.75], [1.75, 2.4], [2.4, 2.7], [2.7, 3.3]])
+    diarization = Diarization(None, spans, np.array([0, 1, 0, 1]))
+    turns = speaker_turns([Utterance(Sentence(make_line(timed, "en")))], diarization)
+    assert [t.sentence.source.text for t in turns] == [
+        "We shall go there now.",
+        "No you will not go there.",
+    ]
 
 
-def test_an_endless_monologue_streams_and_stays_one_speaker():
-    assert set(islice(labels([0] * (2 + n % 20) for n in count()), 300)) == {"A"}
+@settings(max_examples=30, deadline=None)
+@given(st.integers(0, 30 * RATE), st.integers(2000, 20 * RATE))
+def test_the_chunks_cores_tile_the_stream(length, block):
+    samples = np.arange(length, dtype="f4")
+    found = list(chunks((samples[n : n + block] for n in range(0, length, block)), 5.0))
+    cores = [c.clip.samples[c.core.start * HOP : c.core.stop * HOP] for c in found]
+    assert np.array_equal(np.concatenate([samples[:0], *cores]), samples)
+    assert all(c.clip.samples[0] == round((c.clip.start - 5) * RATE) for c in found)
 
 
 @pytest.fixture(scope="module")
-def hear():
-    recognizer = WhisperRecognizer(Whisper.load("base"))
-
-    def hear(rows, language):
-        sounds = (load(row.audio)[: 7 * RATE] for row in rows)
-        clips = [Clip(samples, 10.0 * number) for number, samples in enumerate(sounds)]
-        return list(recognizer.recognize(clips, language))
-
-    return hear
+def lines(data):
+    rows = [row for row in read_corpus(data / "dialogue") if row.extra["scene"] == "alibaba"]
+    return [(row.speaker, load(row.audio)) for row in rows[:6]]
 
 
-@pytest.mark.parametrize("recognizer", ["whisper-base", "a-users-own-model"])
-def test_a_low_and_a_high_voice_take_turns(data, hear, recognizer):
+def test_a_man_and_a_woman_over_music_are_two_speakers(lines, data):
+    speech = np.concatenate([samples for _, samples in lines])
+    sound = mix(speech, load(data / "music/home.opus"), 15, np.random.default_rng(0))
+    (found,) = Diarizer(Segmenter(Store())).diarize([chunks([sound], 0)], whole=True)
+    ends = np.cumsum([len(samples) for _, samples in lines]) / RATE
+    true = [lines[n][0] for n in np.searchsorted(ends, found.spans.mean(axis=1))]
+    assert partition(found.speakers.tolist()) == partition(true)
+
+
+def test_a_voiceprint_knows_its_speaker_again_at_any_level(data):
     rows = read_corpus(data / "librispeech")
-    woman, man = ([row for row in rows if row.speaker == name] for name in ("1998", "2033"))
-    diarizer = Diarizer(voiceprints(Store()))
-    heard = hear([woman[0], man[0], woman[1], man[1]], "en")
-    turns = diarizer.label(
-        replace(w, byproducts=replace(w.byproducts, encoder=recognizer)) for w in heard
-    )
-    assert [turn.sentence.speaker for turn in turns] == ["A", "B", "A", "B"]
+    one, other = ([load(r.audio) for r in rows if r.speaker == s][:6] for s in ("1688", "2033"))
+    first = voiceprint(one[:3])
+    assert first @ voiceprint([0.01 * s for s in one[3:]]) > SAME_VOICE > first @ voiceprint(other)
 
 
-def test_a_speaker_who_changes_language_stays_one(data, hear):
-    rows = [row for row in read_corpus(data / "prompts") if 10 < len(row.text.split()) < 20]
-    english, spanish = ([row for row in rows if row.language == code][:3] for code in ("en", "es"))
-    windows = hear(english, "en") + hear(spanish, "es")
-    turns = Diarizer(voiceprints(Store())).label(windows)
-    assert {turn.sentence.speaker for turn in turns} == {"A"}
+def test_a_conversation_remembers_its_speakers_and_their_voiceprints(lines):
+    pipeline, session = Pipeline(recognizer="tiny", language="cs"), SessionState()
+    heard = [
+        pipeline.run(pipeline.recognize(Clip(samples, 10.0 * n)), session=session).sentences[0]
+        for n, (_, samples) in enumerate(lines[:4])
+    ]
+    assert partition([s.speaker for s in heard]) == partition([name for name, _ in lines[:4]])
+    assert session.voiceprints.keys() == {"A", "B"}
+
+
+def test_too_little_speech_for_the_given_number_is_said(data, caplog):
+    pipeline = Pipeline(recognizer="tiny", language="en", speakers=3)
+    with caplog.at_level(logging.WARNING):
+        document = pipeline.run(data / "prompts/audio/en_vm-goodbye.opus")
+    assert list(document.speakers) == ["A"]
+    assert "Only 1 of the 3 speakers" in caplog.text

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vivavoce.document import Flag, Sentence
+from vivavoce.document import Flag, Line, Sentence
 from vivavoce.listen.sentences.boundaries import load_model, pfm_ngram, ssp_ngram
 from vivavoce.listen.sentences.finder import LONGEST_S, SentenceFinder
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.protocols import RATE, Byproducts, Clip, Utterance
+from vivavoce.protocols import RATE, Byproducts, Clip, EncodedSpan, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare, split_words
 
@@ -74,8 +74,8 @@ def test_abbreviations_and_decimals_end_no_sentence(language):
 def test_unpunctuated_mandarin_is_split_by_its_words_and_pauses(method):
     spoken = [window("你看过这部电影吗|我看过这是一部|很好看的电影", 0, "zh")]
     found = texts(spoken, SentenceFinder(method=method))
-    assert found[0] == "你看过这部电影吗"
-    assert found[-1].endswith("这是一部很好看的电影")
+    assert found[0] == "你看过这部电影吗？"
+    assert found[-1].endswith("这是一部很好看的电影。")
 
 
 def test_traditional_characters_are_read_like_simplified_ones():
@@ -180,3 +180,41 @@ def test_a_hesitation_after_an_article_never_splits(pause_s):
 def test_a_longer_pause_never_speaks_less_for_a_boundary():
     nothing, _, sentence = np.array(load_model("und").cues.pauses).T
     assert np.all(np.diff(sentence - nothing) > -0.2)
+
+
+@pytest.mark.parametrize(
+    ("language", "spoken"),
+    [("en", ["We won.", "They lost the game."]), ("cs", ["Jsem tu.", "Chci ven!", "Jak?"])],
+)
+def test_a_full_stop_ends_a_sentence_with_no_pause(language, spoken):
+    assert texts([window(" ".join(spoken), 0, language)]) == spoken
+
+
+@pytest.mark.parametrize(
+    ("language", "heard", "written"),
+    [
+        ("en", "and so we left,", "And so we left."),
+        ("en", 'He said "no."', 'He said "no."'),
+        ("zh", "我们走吧，", "我们走吧。"),
+        ("hi", "हम घर गए", "हम घर गए।"),
+    ],
+)
+def test_a_sentence_gets_its_capital_and_its_final_mark(language, heard, written):
+    assert texts([window(heard, 0, language)]) == [written]
+
+
+def test_speech_that_was_not_understood_stays_between_its_neighbours():
+    unclear = Utterance(Sentence(Line("en", "", 2.0, 3.0), flags=(Flag.UNCLEAR,)))
+    given = [window("He gave it to the", 0), unclear, window("old man.", 3.1)]
+    assert texts(given) == ["He gave it to the.", "", "Old man."]
+
+
+def test_a_sentence_carries_its_part_of_each_window_that_it_was_heard_in():
+    def encoded(made):
+        span = EncodedSpan(list, made.clip.start, made.clip.start, made.clip.end)
+        return replace(made, byproducts=Byproducts(spans=(span,)))
+
+    first, second = FINDER.regroup(map(encoded, windows("We won. We gave it to the", "old man.")))
+    times = [[(s.origin, s.start, s.end) for s in u.byproducts.spans] for u in (first, second)]
+    assert np.allclose(times[0], [(0, 0, 0.6)])
+    assert np.allclose(times[1], [(0, 0.6, 2.1), (2.6, 2.6, 3.2)])

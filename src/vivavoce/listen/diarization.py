@@ -1,93 +1,129 @@
-"""Who speaks when, decided along a recording with a bounded look ahead."""
+"""Who speaks when. A first pass finds the turns, and words are then given to them."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from string import ascii_uppercase
-from typing import NamedTuple
 
 import numpy as np
 
-from vivavoce.audio.noise import estimate_snr
-from vivavoce.listen.clustering import Passage, SpeakerCluster, group
+from vivavoce.document import Word
+from vivavoce.learn.ngram import Ids, Reals
+from vivavoce.listen.clustering import SpeakerCluster, cluster, viterbi
+from vivavoce.listen.segmentation import Chunk, Segment, Segmenter
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.listen.voiceprints import Voiceprints
-from vivavoce.protocols import Utterance
+from vivavoce.listen.voiceprints import unit
+from vivavoce.models.runtime import usable_cores
+from vivavoce.parallel import ordered_map
+from vivavoce.protocols import Floats, Utterance
 from vivavoce.text.punctuation import Event, marked
 
-_AHEAD_S = 20.0
 _MOST = 50
-_EXPECTED = 0.12  # more likeness is asked of a known voice while an announced one is missing
+_CHANGE_COSTS_S = {Event.NOTHING: 0.7, Event.CLAUSE: 0.35, Event.SENTENCE: 0.05}
 
 
-class _PendingWindow(NamedTuple):
-    utterance: Utterance
-    passage: Passage
-    stretches: list[SpeakerCluster]
+@dataclass(frozen=True, slots=True, eq=False)
+class Diarization:
+    """One channel's speech."""
+
+    activity: Floats | None = None  # the probability of speech in each hop
+    spans: Reals | None = None  # the start and end of each segment, in order
+    speakers: Ids | None = None  # each segment's
+    changes: tuple[float, ...] = ()  # the times at which one speaker surely follows another
 
 
 class Diarizer:
-    """One recording's or one conversation's speakers. Without `prints`, all is one speaker's."""
+    """One recording's or conversation's speakers. Without a segmenter, all is one speaker's."""
 
-    def __init__(self, prints: Voiceprints | None, count: int | None = None) -> None:
-        self._prints = None if count == 1 else prints
-        self._count = count
-        self._voices: list[SpeakerCluster] = []
-        self._previous = 0
+    def __init__(self, segmenter: Segmenter | None, count: int | None = None) -> None:
+        self._segmenter, self._count = segmenter, count
+        self._clusters: list[SpeakerCluster] = []
+        self.names: dict[int, str] = {}  # of those who have said something, by number
 
-    def label(self, windows: Iterable[Utterance]) -> Iterator[Utterance]:
-        """The windows that have words, cut where the speaker changes, and labelled A, B and so on.
+    def diarize(self, channels: Sequence[Iterable[Chunk]], *, whole: bool) -> list[Diarization]:
+        """A later call goes on with the same speakers, so only a `whole` recording has them all."""
+        if self._segmenter is None:
+            return [Diarization() for _ in channels]
+        activities: list[list[Floats]] = [[np.zeros(0, np.float32)] for _ in channels]
+        segments: list[Segment] = []
+        for number, chunks in enumerate(channels):
+            work = partial(self._segmenter.segment, channel=number)
+            for activity, found in ordered_map(work, chunks, min(usable_cores(), 8)):
+                activities[number].append(activity)
+                segments += found
+        fewest = (self._count or 1) if whole else 1
+        labels = self._learn(
+            segments, cluster(segments, self._clusters, self._count or _MOST, fewest)
+        )
+        return [
+            _diarization(np.concatenate(activity), segments, labels, number)
+            for number, activity in enumerate(activities)
+        ]
 
-        Each waits for 20 s more of speech. A later call goes on with the same speakers.
-        """
-        spoken = (window for window in windows if window.sentence.source.words)
-        if self._prints is None:
-            yield from (_named(window, 0) for window in spoken)
-            return
-        waiting: deque[_PendingWindow] = deque()
-        for window in spoken:
-            passage = _passage(window, self._prints)
-            waiting.append(_PendingWindow(window, passage, passage.stretches()))
-            while sum(w.passage.durations_s.sum() for w in [*waiting][1:]) >= _AHEAD_S:
-                yield from self._settle(waiting)
-        while waiting:
-            yield from self._settle(waiting)
+    def named(self, turn: Utterance) -> Utterance:
+        """With its speaker's number replaced by A, B and so on, in order of appearance."""
+        lap, letter = divmod(len(self.names), len(ascii_uppercase))
+        new = ascii_uppercase[letter] + (str(lap + 1) if lap else "")
+        name = self.names.setdefault(int(turn.sentence.speaker), new)
+        return replace(turn, sentence=replace(turn.sentence, speaker=name))
 
-    def _settle(self, waiting: deque[_PendingWindow]) -> Iterator[Utterance]:
-        """Label the first window. The others help to tell whether its voice is a new one."""
-        stretches = [stretch for window in waiting for stretch in window.stretches]
-        strictness = _EXPECTED if len(self._voices) < (self._count or 0) else 0.0
-        voices = group(self._voices, stretches, strictness, self._count or _MOST)
-        utterance, passage, _ = waiting.popleft()
-        path = passage.follow(voices, self._previous)
-        places = (np.flatnonzero(np.diff(path)) + 1).tolist()
-        numbers = {number: number for number in range(len(self._voices))}
-        spans = pairwise([0, *places, len(path)])
-        for (first, after), turn in zip(spans, cut(utterance, places), strict=True):
-            number = numbers.setdefault(int(path[first]), len(self._voices))
-            if number < len(self._voices):
-                self._voices[number] += passage[first:after].voice()
+    def voiceprint(self, name: str) -> Floats | None:
+        """Of all that a named speaker has said, if it was measured."""
+        pairs = ((self.names.get(number), one) for number, one in enumerate(self._clusters))
+        return next((unit(one.total.astype("f4")) for own, one in pairs if own == name), None)
+
+    def _learn(self, segments: Sequence[Segment], labels: Ids) -> Ids:
+        """Add the segments to their speakers, and return their numbers, with none left out."""
+        numbers = {number: number for number in range(len(self._clusters))}
+        for segment, label in zip(segments, labels.tolist(), strict=True):
+            if label in numbers:
+                self._clusters[numbers[label]] += SpeakerCluster.of(segment)
             else:
-                self._voices.append(passage[first:after].voice())
-            self._previous = number
-            yield _named(turn, number)
+                numbers[label] = len(self._clusters)
+                self._clusters.append(SpeakerCluster.of(segment))
+        return np.array([numbers[label] for label in labels.tolist()], np.int64)
 
 
-def _named(turn: Utterance, number: int) -> Utterance:
-    lap, letter = divmod(number, len(ascii_uppercase))
-    name = ascii_uppercase[letter] + (str(lap + 1) if lap else "")
-    return replace(turn, sentence=replace(turn.sentence, speaker=name))
+def speaker_turns(windows: Iterable[Utterance], diarization: Diarization) -> Iterator[Utterance]:
+    """The windows, cut where the speaker changes. Each has its speaker's number for a name."""
+    for window in windows:
+        line = window.sentence.source
+        path = _speakers_of(line.words or (Word("", line.start, line.end),), diarization)
+        places = (np.flatnonzero(np.diff(path)) + 1).tolist()
+        for first, turn in zip([0, *places], cut(window, places), strict=True):
+            yield replace(turn, sentence=replace(turn.sentence, speaker=str(path[first])))
 
 
-def _passage(window: Utterance, voiceprints: Voiceprints) -> Passage:
-    words = window.sentence.source.words
-    starts, ends = np.array([(word.start, word.end) for word in words], dtype=float).T
-    pauses_s = np.append(starts[1:] - ends[:-1], 0.0)
-    stops = np.array([marked(word) == Event.SENTENCE for word in words])
-    return Passage(
-        prints=voiceprints(window).astype(np.float64),
-        durations_s=np.clip(ends - starts, 0.02, 1.0),
-        ease=np.interp(pauses_s + 0.15 * stops, [0.0, 0.3], [0.6, 1.0]),
-        snr_db=estimate_snr(window.clip.samples) if window.clip else np.inf,
+def _speakers_of(words: Sequence[Word], diarization: Diarization) -> Ids:
+    """By the time that each word shares with each speaker. A change is likeliest at a full stop."""
+    spans, speakers = diarization.spans, diarization.speakers
+    if spans is None or speakers is None:
+        return np.zeros(len(words), np.int64)
+    starts, ends = np.array([(word.start or 0, word.end or 0) for word in words], float).T
+    first, last = np.searchsorted(spans[:, 0], [starts[0], ends[-1]])
+    near = slice(max(0, first - 1), last + 1)
+    shared = np.minimum(ends[:, None], spans[near, 1]) - np.maximum(starts[:, None], spans[near, 0])
+    candidates, columns = np.unique(speakers[near], return_inverse=True)
+    scores = shared.clip(0) @ np.eye(len(candidates))[columns]
+    scores[np.arange(len(words)), columns[shared.argmax(axis=1)]] += 0.02  # or else the nearest
+    costs = np.array([_CHANGE_COSTS_S[marked(word)] for word in words[:-1]])
+    costs *= np.interp(starts[1:] - ends[:-1], [0.05, 0.4], [1, 0.3])
+    return np.asarray(candidates[viterbi(scores, costs.tolist())])
+
+
+def _diarization(
+    activity: Floats, segments: Sequence[Segment], labels: Ids, channel: int
+) -> Diarization:
+    own = [(s, label) for s, label in zip(segments, labels, strict=True) if s.channel == channel]
+    if not own:
+        return Diarization(activity)
+    changes = tuple(
+        (one.end + other.start) / 2
+        for (one, before), (other, after) in pairwise(own)
+        if before != after
+        and (other.continues or 0) < 0.5
+        and min(one.heard_s, other.heard_s) > 0.6
     )
+    spans = np.array([(segment.start, segment.end) for segment, _ in own])
+    return Diarization(activity, spans, np.array([label for _, label in own]), changes)

@@ -11,6 +11,7 @@ from vivavoce.protocols import RATE, Floats
 
 HOP = 512
 """Samples for each probability: 32 ms."""
+HOP_S = HOP / RATE
 
 ONSET, OFFSET = 0.5, 0.3  # probabilities at which speech begins, and ends
 LEAST_SPEECH = 3  # hops
@@ -24,6 +25,12 @@ _QUIETEST = 3e-4  # Sound below -70 dB is not raised any further.
 @once
 def _silero() -> Session:
     return open_session(Path(__file__).with_name("weights") / "silero_vad.onnx")
+
+
+def runs(mask: ArrayLike) -> list[tuple[int, int]]:
+    """The first index of each run of true values, and the index after it."""
+    edges = np.flatnonzero(np.diff(np.asarray(mask, bool), prepend=False, append=False))
+    return [(first, after) for first, after in edges.reshape(-1, 2).tolist()]
 
 
 def weakest(chances: ArrayLike) -> int:

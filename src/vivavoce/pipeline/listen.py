@@ -1,13 +1,22 @@
-"""Step 1: a recording becomes sentences, each with its words, times, speaker and stress."""
+"""Step 1: a recording becomes sentences, each with its words, times, speaker and stress.
 
+A quick first pass over the whole recording finds the speech and the speakers. The second pass
+streams: windows of speech are recognised, cut at changes of speaker, and regrouped into sentences.
+"""
+
+import heapq
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from vivavoce.audio import decode
-from vivavoce.document import Flag, Media
+from vivavoce.document import Flag, Line, Media
 from vivavoce.errors import OptionError
+from vivavoce.listen.channels import Channel, speech_channels
+from vivavoce.listen.diarization import Diarization, Diarizer, speaker_turns
+from vivavoce.listen.segmentation import chunks
 from vivavoce.listen.windows import speech_windows
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.script import scripted
@@ -30,9 +39,8 @@ def listen(source: Sound | Turn, context: RunContext) -> Iterator[Utterance]:
     """A source that cannot be read is refused at once; the work waits for a reader."""
     if isinstance(source, Turn):
         context.media = context.media or Media()
-        return _sentences(source.windows, context)
-    windows = recognize(speech_windows(*_open(source, context)), context)
-    return scripted(windows, context, _sentences)
+        return _measured(_turn(source, context), context)
+    return _measured(_recording(_opened(source, context), context), context)
 
 
 def recognize(windows: Iterable[Clip], context: RunContext) -> Iterator[Utterance]:
@@ -42,49 +50,107 @@ def recognize(windows: Iterable[Clip], context: RunContext) -> Iterator[Utteranc
     yield from backends.recognizers.load().recognize(windows, context.options.language, hints)
 
 
-def _sentences(windows: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
-    recognizers, session = context.backends.recognizers, context.session
-    session.diarizer = session.diarizer or recognizers.diarizer()
-    turns = session.diarizer.label(_understood(windows, context))
-    sentences = recognizers.sentence_finder().regroup(turns)
-    for utterance, speaker in session.meter.hear(sentences):
-        session.speakers.setdefault(utterance.sentence.speaker, speaker)
+def _recording(source: Sound, context: RunContext) -> Iterator[Utterance]:
+    channels, start = _channels(source, context)
+    diarizer = _diarizer(context)
+    diarizations = diarizer.diarize([chunks(read(), start) for read in channels], whole=True)
+    streams = []
+    for read, diarization in zip(channels, diarizations, strict=True):
+        windows = speech_windows(read(), start, diarization.activity, diarization.changes)
+        sentences = partial(_sentences, diarization)
+        streams.append(scripted(recognize(windows, context), context, sentences))
+    yield from heapq.merge(*streams, key=lambda utterance: utterance.sentence.source.start or 0.0)
+    if (found := len(diarizer.names)) and found < (asked := context.options.speakers or 0):
+        log.warning(
+            "Only %d of the %d speakers could be told apart: the others say too little, or sound "
+            "the same.",
+            found,
+            asked,
+        )
+
+
+def _turn(turn: Turn, context: RunContext) -> Iterator[Utterance]:
+    clips = [window.clip for window in turn.windows if window.clip]
+    sound = (chunk for clip in clips for chunk in chunks([clip.samples], clip.start))
+    (diarization,) = _diarizer(context).diarize([sound], whole=False)
+    yield from _sentences(diarization, turn.windows, context)
+
+
+def _sentences(
+    diarization: Diarization, windows: Iterable[Utterance], context: RunContext
+) -> Iterator[Utterance]:
+    turns = speaker_turns(_spoken(windows, context), diarization)
+    return context.backends.recognizers.sentence_finder().regroup(turns)
+
+
+def _spoken(windows: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
+    """Those with speech. If it was not understood, it stays as a flagged sentence with no words."""
+    for window in windows:
+        context.check_cancelled()
+        sentence, clip = window.sentence, window.clip
+        if sentence.source.words:
+            context.backends.translators.advise(sentence.source.language)
+            yield window
+        elif Flag.UNCLEAR in sentence.flags and clip:
+            heard = [(a, b) for a, b in clip.speech or () if a < clip.end and b > clip.start]
+            start, end = (heard[0][0], heard[-1][1]) if heard else (clip.start, clip.end)
+            line = Line(sentence.source.language, "", max(start, clip.start), min(end, clip.end))
+            where = f" of {context.media.path}" if context.media and context.media.path else ""
+            log.warning("The speech at %.1f s%s was not understood.", line.start, where)
+            yield replace(window, sentence=replace(sentence, source=line))
+
+
+def _measured(sentences: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
+    """With their speakers' names and their stress. The session learns who the speakers are."""
+    session, diarizer = context.session, _diarizer(context)
+    for utterance, speaker in session.meter.hear(map(diarizer.named, sentences)):
+        name = utterance.sentence.speaker
+        if (voiceprint := diarizer.voiceprint(name)) is not None:
+            session.voiceprints[name] = voiceprint
+        if utterance.sentence.source.words:
+            session.speakers.setdefault(name, speaker)
         yield utterance
 
 
-def _understood(windows: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
-    for window in windows:
-        context.check_cancelled()
-        if window.sentence.source.words:
-            context.backends.translators.advise(window.sentence.source.language)
-            yield window
-        elif Flag.UNCLEAR in window.sentence.flags and window.clip:
-            context.rejected += 1
-            where = f" of {context.media.path}" if context.media and context.media.path else ""
-            log.warning("The speech at %.1f s%s was not understood.", window.clip.start, where)
+def _diarizer(context: RunContext) -> Diarizer:
+    session = context.session
+    session.diarizer = session.diarizer or context.backends.recognizers.diarizer()
+    return session.diarizer
 
 
-def _open(source: Sound, context: RunContext) -> tuple[Iterable[Floats], float]:
-    """The source's samples in blocks, and the time of the first."""
+def _opened(source: Sound, context: RunContext) -> Sound:
+    """The source's chosen track, once it is known to be readable and long enough."""
     if isinstance(source, Clip):
         context.media = replace(context.media or Media(), duration=source.end)
-        return [source.samples], source.start
-    source = decode.select_track(source, context.options.track, context.options.language)
-    start, end = context.options.start or 0.0, context.options.end
+        return source
+    options = context.options
+    source = decode.select_track(source, options.track, options.language)
     duration = decode.probe(source).duration
     path = None if isinstance(source, tuple) else os.fspath(source)
     context.media = Media(path, duration)
-    if start and duration is not None and start >= duration:
-        name = path or "the recording"
-        raise OptionError(f"{name} is only {duration:.1f} s long, so nothing starts at {start:g} s")
+    if options.start and duration is not None and options.start >= duration:
+        raise OptionError(
+            f"{path or 'the recording'} is only {duration:.1f} s long, "
+            f"so nothing starts at {options.start:g} s"
+        )
+    return source
 
-    def blocks() -> Iterator[Floats]:
+
+def _channels(source: Sound, context: RunContext) -> tuple[Sequence[Channel], float]:
+    """What there is to listen to, and the time of its first sample."""
+    if isinstance(source, Clip):
+        return [lambda: [source.samples]], source.start
+    start, end = context.options.start or 0.0, context.options.end
+
+    def blocks(read: Channel) -> Iterator[Floats]:
         count = 0
-        for block in decode.stream(source, start, end):
+        for block in read():
             context.check_cancelled()
             count += len(block)
             yield block
         if end is None:  # A file's header may only estimate its length.
-            context.media = Media(path, start + count / RATE)
+            context.media = replace(context.media or Media(), duration=start + count / RATE)
 
-    return blocks(), start
+    # A script is one sequence of words, so it is timed against one channel.
+    channels = speech_channels(source, start, end, apart=not context.options.script)
+    return [partial(blocks, read) for read in channels], start

@@ -6,6 +6,7 @@ from enum import IntEnum
 from itertools import pairwise
 
 from vivavoce.document import Word
+from vivavoce.text.languages import base
 from vivavoce.text.words import peel
 
 
@@ -19,6 +20,13 @@ class Event(IntEnum):
 
 STOPS = ".!?。！？｡؟۔।॥።։။។"
 COMMAS = ",;:，、；：،؛…—–"
+
+_FULL_STOPS = {
+    **dict.fromkeys(("zh", "yue", "ja"), "。"),
+    **dict.fromkeys(("hi", "bn", "ne", "pa", "as", "sa"), "।"),
+    **dict.fromkeys(("th", "lo"), ""),
+    **{"ur": "۔", "am": "።", "hy": "։", "my": "။", "km": "។", "bo": "།"},
+}
 
 _TITLES = re.compile(
     "Dr|Dra|Mr|Mrs|Ms|Mx|Prof|Rev|Gen|Sen|Rep|Gov|Capt|Col|Lt|Sgt|Mt|St|Ste|vs|cf|"
@@ -36,6 +44,16 @@ def marked(word: Word) -> Event:
     if any(mark in trail for mark in COMMAS):
         return Event.CLAUSE
     return Event.SENTENCE if any(mark in trail for mark in STOPS) else Event.NOTHING
+
+
+def closed(text: str, tag: str) -> str:
+    """A sentence's last word, with the language's full stop unless it has a final mark."""
+    code, trail = base(tag), peel(text)[2]
+    if any(mark in trail for mark in STOPS + "…—–") or (code == "el" and ";" in trail):
+        return text
+    text = text.rstrip(COMMAS + " ")
+    asks = code in ("zh", "yue") and text.endswith(("吗", "嗎"))
+    return text + ("？" if asks else _FULL_STOPS.get(code, "."))
 
 
 def is_title(word: Word) -> bool:

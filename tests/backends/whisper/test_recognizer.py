@@ -10,10 +10,10 @@ from recordings import tone
 
 from vivavoce import Pipeline
 from vivavoce.audio.decode import load
+from vivavoce.audio.noise import mix
 from vivavoce.backends.whisper.engine import choices
 from vivavoce.backends.whisper.timing import _monotonic_entries
 from vivavoce.evaluate.metrics.text import normalized
-from vivavoce.listen.voiceprints import weights_file
 from vivavoce.models.catalogue import catalogue
 from vivavoce.prosody.stress import StressModel
 from vivavoce.protocols import RATE
@@ -78,6 +78,31 @@ def test_each_sentence_is_heard_in_its_own_language(pipeline, prompt, data):
     assert [sentence.source.language for sentence in sentences] == ["en", "de", "en"]
     assert "Netherlands" in sentences[1].target.text
     assert sentences[0].target.text == sentences[0].source.text
+
+
+def test_a_language_that_changes_between_quick_sentences_is_followed(pipeline, data):
+    def said(name):
+        samples = load(data / f"emphasis/audio/{name}.flac")
+        loud = np.flatnonzero(np.abs(samples) > 0.03 * np.abs(samples).max())
+        return samples[loud[0] : loud[-1]]
+
+    english, french, again = map(said, ["en_male_A04", "fr_male_B06", "en_male_B02"])
+    sentences = hear(pipeline, english, 0.25, french, 0.25, again)
+    assert [sentence.source.language for sentence in sentences] == ["en", "fr", "en"]
+
+
+def test_no_sentence_is_lost_under_a_street_as_loud_as_the_voice(pipeline, data):
+    clips = [load(data / f"emphasis/audio/fr_male_A0{n}.flac") for n in (1, 2, 4)]
+    street = load(data / "noise/audio/train.opus", end=20)
+    sentences = hear(pipeline, mix(np.concatenate(clips), street, -3, np.random.default_rng(0)))
+    for start, end in pairwise(np.cumsum([0, *map(len, clips)]) / RATE):
+        assert any(s.source.start < (start + end) / 2 + 0.5 < s.source.end + 1 for s in sentences)
+    assert text(sentences).startswith("tout le monde")
+
+
+def test_cantonese_is_written_as_it_is_spoken(pipeline, data):
+    heard = hear(pipeline, load(data / "talk/d1.opus", end=6), language="yue")
+    assert "鍾意" in "".join(sentence.source.text for sentence in heard).replace("*", "")
 
 
 def test_twelve_numbered_sentences_and_a_one_word_answer_are_all_there(pipeline, prompt):
@@ -146,8 +171,7 @@ def test_a_size_without_stress_weights_hears_stress_through_another(monkeypatch)
     assert [word.text for word in words if word.stressed] == ["dimanche"]
 
 
-def test_every_size_in_the_catalogue_has_weights_for_stress_and_speakers():
+def test_every_size_in_the_catalogue_has_weights_for_stress():
     for model in catalogue("recognizer"):
         name = model.details.get("described_by", model.name)
         assert StressModel.load(name)
-        assert weights_file(name).exists()

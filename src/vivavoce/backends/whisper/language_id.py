@@ -2,27 +2,23 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+DIFFERENT = 4.5
+"""The `difference` from which two stretches are in different languages."""
 
 _CONVINCING_S = 2.5  # Less speech than this counts for less.
 _NEWCOMER = 0.02  # the prior of a language that nothing around the window suggests
 
 
 def trust(speech_s: float) -> float:
-    return min(1.0, speech_s / _CONVINCING_S)
+    return min(1.0, math.sqrt(max(0.0, speech_s) / _CONVINCING_S))
 
 
-def language_change(
-    evidence: Sequence[Mapping[str, float]], spans: Sequence[tuple[float, float]]
-) -> float | None:
-    """The start of the first span that is plainly in another language than the first span."""
-    first = None
-    for scores, (begin, end) in zip(evidence, spans, strict=True):
-        best = max(scores, key=scores.__getitem__)
-        first = first or best
-        if trust(end - begin) * (scores[best] - scores[first]) > -math.log(_NEWCOMER):
-            return begin
-    return None
+def difference(first: Mapping[str, float], second: Mapping[str, float], shorter_s: float) -> float:
+    """How far two stretches' log probabilities each favour their own language over the other's."""
+    one, other = (max(scores, key=scores.__getitem__) for scores in (first, second))
+    return trust(shorter_s) * (first[one] - first[other] + second[other] - second[one])
 
 
 class LanguageTracker:

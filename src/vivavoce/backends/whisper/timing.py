@@ -23,6 +23,9 @@ _LEAD_S = 0.016  # by which attention runs ahead of the sound
 _REACH_S = 0.035
 _SHORTEST_S = 0.02
 _CLOSURE_S = 0.2  # A shorter silence may be a stop consonant inside a word.
+_SKIPPED_S = 1.8  # of sound without a token
+_PHRASE_S = 0.5  # Anything shorter may be a breath or a cough.
+_CLEAN_DB = 40  # between a clip's loudest and quietest frames
 _AFTER_HAN = re.compile("(?<=[\u3041-\u9fff])[,?!:;]")  # Whisper often leaves these half-width.
 
 
@@ -67,27 +70,40 @@ def stress_states(layers: Iterable[Floats], words: Sequence[Word], clip: Clip) -
     return word_states(layers, words, clip.start, (power + 1e-14) ** 0.3)
 
 
-def unheard_s(hypothesis: Hypothesis, clip: Clip) -> float:
-    """The longest stretch of sound that no token looked at, which Whisper may have skipped."""
-    sound = np.cumsum(_sounding(clip.samples)) * _STEP_S
-    looked = _attention(hypothesis, clip)[:-1].mean(axis=1).argmax(axis=1) * FRAME_S
-    heard = np.interp(np.sort(looked), np.arange(len(sound)) * _STEP_S, sound)
-    return float(np.diff(heard, prepend=0, append=sound[-1]).max())
+def skips_speech(hypothesis: Hypothesis, clip: Clip) -> bool:
+    """Whether no token attended to a long stretch of sound, or to a whole phrase."""
+    sound = np.cumsum(_sounding(clip)) * _STEP_S
+    looked = np.sort(_attention(hypothesis, clip)[:-1].mean(axis=1).argmax(axis=1) * FRAME_S)
+    heard = np.interp(looked, np.arange(len(sound)) * _STEP_S, sound)
+    return bool(np.diff(heard, prepend=0, append=sound[-1]).max() > _SKIPPED_S) or any(
+        end - begin >= _PHRASE_S and not np.any((looked > begin - 0.1) & (looked < end))
+        for begin, end in phrases(clip)
+    )
+
+
+def phrases(clip: Clip) -> list[Span]:
+    """Where the detectors found speech, in seconds from the clip's start."""
+    spans = ((max(a, clip.start), min(b, clip.end)) for a, b in clip.speech or ())
+    return [(a - clip.start, b - clip.start) for a, b in spans if b - a > 0.1]
 
 
 def silences(clip: Clip) -> list[Span]:
     """Stretches without speech, in seconds from the clip's start."""
-    edges = np.flatnonzero(np.diff(~_sounding(clip.samples), prepend=False, append=False))
+    edges = np.flatnonzero(np.diff(~_sounding(clip), prepend=False, append=False))
     return [(begin * _STEP_S, end * _STEP_S) for begin, end in edges.reshape(-1, 2).tolist()]
 
 
-def _sounding(samples: Floats) -> NDArray[np.bool_]:
-    hop = round(_STEP_S * RATE)
+def _sounding(clip: Clip) -> NDArray[np.bool_]:
+    """Every 10 ms, whether there is speech. Over a background, the level alone cannot tell."""
+    hop, samples = round(_STEP_S * RATE), clip.samples
     # Pre-emphasis lets a weak fricative count, and keeps hum from counting.
     emphasized = np.append(samples[1:] - np.float32(0.9) * samples[:-1], np.zeros(hop, np.float32))
     level = 10 * np.log10(np.square(frames(emphasized, 2 * hop, hop)).mean(axis=1) + 1e-14)
     floor, top = np.percentile(level, [3, 95])
     loud = level > np.clip(floor + 7, top - 34, top - 14)
+    if top - floor < _CLEAN_DB and (spoken := phrases(clip)):
+        times = np.arange(len(level)) * _STEP_S
+        loud &= np.any([(times > begin - 0.06) & (times < end) for begin, end in spoken], axis=0)
     # A click is not speech: sound must last three frames.
     lasting = np.convolve(loud, np.ones(3))[1:-1] == 3
     return np.convolve(lasting, np.ones(3))[1:-1] > 0

@@ -1,8 +1,8 @@
 """One window's words, guarded against Whisper's habits: inventing, looping and skipping."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,44 +12,50 @@ from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Span, Whisper
 from vivavoce.backends.whisper.search import Bias, Hypothesis
 from vivavoce.backends.whisper.timing import (
+    phrases,
     silences,
+    skips_speech,
     stress_states,
     timed_words,
-    unheard_s,
-    word_states,
 )
 from vivavoce.backends.whisper.voting import vote
-from vivavoce.document import Word
+from vivavoce.document import Flag, Word
 from vivavoce.options import Denoise
 from vivavoce.protocols import RATE, Clip, Floats
+from vivavoce.text.languages import base
 from vivavoce.text.words import join_words, split_words
 
 SHORTEST_PART_S = 1.0
 
-_SKIPPED_S = 1.8  # of sound without a token
 _SUNG = 0.03  # Speech over a song stays ten times below it.
+_SPOKEN = 0.1  # a probability of no speech that songs seldom fall below
 _LAST_RESORT_BEAM = 3
 _NOISY_DB = 8  # Clean speech is estimated above this, even when it has no pauses.
 _SURE = 0.85  # a confidence at which the branches would agree
 _BRANCH_RATES = (17_000, 15_000)  # Resampled to these, speech is heard 6% slower and faster.
 
 
+_UNCLEAR = 0.5  # the confidence below which a person should listen
+
+# Left alone, Whisper often writes Chinese with no punctuation, and Cantonese as Mandarin.
+_PROMPTS = {
+    "zh": "好的，我们开始吧。",
+    "yue": "係呀，我哋而家講嘅係廣東話。你明唔明佢講緊乜嘢？",
+}
+
+
 @dataclass(frozen=True, eq=False)
 class WindowTranscript:
+    """The words of a window, or of a part that was heard by itself. None, if it is unclear."""
+
+    clip: Clip
+    encoding: Encoding
     words: list[Word]
-    states: Floats  # a row a word: the encoding's layers, and then its early one
+    states: Floats  # a row a word, for stress
     confidence: float
-    stuck: bool
+    flags: tuple[Flag, ...]
     english: str | None = None
     english_logprobs: tuple[float, ...] = ()
-
-    def followed_by(self, other: "WindowTranscript") -> "WindowTranscript":
-        counts = [len(self.words) + 1e-9, len(other.words) + 1e-9]
-        confidence = float(np.average([self.confidence, other.confidence], weights=counts))
-        states = np.concatenate([self.states, other.states])
-        return WindowTranscript(
-            self.words + other.words, states, confidence, self.stuck or other.stuck
-        )
 
 
 @dataclass(frozen=True)
@@ -62,42 +68,54 @@ class WindowTranscriber:
     feature_model: Whisper | None = None
     prompt: str | None = None
 
-    def hear(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript | None:
-        """None if the window holds only noise or song.
+    def hear(self, clip: Clip, encoding: Encoding, english: bool) -> list[WindowTranscript]:
+        """Nothing if the window holds only noise or song.
 
         A doubtful result is redone, never cut short: people do say "no, no, no".
         """
-        found = self._decode(encoding, self.beam, english)
+        found = self._decode(clip, encoding, self.beam, english)
         text = found[0]
-        if _is_noise(clip, text):
-            return None
+        noise, sung = _is_noise(clip, text), self.engine.sung(text) > _SUNG
+        if noise and not _has_a_voice(clip, text):
+            return []
+        if not (noise or sung or text.repeats or skips_speech(text, clip)):
+            return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
-        sung = self.engine.sung(text) > _SUNG
-        if sung or text.repeats or unheard_s(text, clip) > _SKIPPED_S:
-            parts = [self.hear(*part, english=False) for part in self._parts(clip)]
-            if parts or sung:
-                heard = [part for part in parts if part]
-                return reduce(WindowTranscript.followed_by, heard) if heard else None
-            encoder, layers = self.engine.encoder, list(encoding.layers)
-            encoding = encoder.encode(encoder.features(clip.samples), layers, exact=True)
-            found = self._decode(encoding, _LAST_RESORT_BEAM, english)
-            if found[0].repeats and found[0].no_speech > 0.2 and _is_crowded(clip):
-                return None
-        return self._timed(clip, encoding, found)
-
-    def _parts(self, clip: Clip) -> Iterator[tuple[Clip, Encoding]]:
-        """The clip in two, each encoded anew; nothing if it has no pause to be cut at."""
         if pauses := inner_pauses(clip):
-            begin, end = max(pauses, key=lambda pause: _merit(pause, clip))
-            for part in halves(clip, (begin + end) / 2):
-                yield part, self.engine.encode_to_decode(part.samples)
+            return [
+                heard
+                for part in halves(clip, best_cut(pauses, 0, clip.duration))
+                for heard in self.hear(part, self.engine.encode_to_decode(part.samples), english)
+            ]
+        if sung:
+            return _not_understood(clip, encoding) if text.no_speech < _SPOKEN else []
+        return (
+            _not_understood(clip, encoding) if noise else self._last_resort(clip, encoding, english)
+        )
 
-    def _decode(self, encoding: Encoding, beam: int, english: bool) -> list[Hypothesis]:
-        readings = [
-            DecodingTask("transcribe", beam, self.bias),
-            *[DecodingTask("translate", beam)] * english,
-        ]
-        found = self.engine.decode(encoding, self.language, readings, self.prompt)
+    def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> list[WindowTranscript]:
+        """With full padding and a beam. Speech that is still not understood is flagged."""
+        encoder = self.engine.encoder
+        exact = encoder.encode(encoder.features(clip.samples), list(encoding.layers), exact=True)
+        found = self._decode(clip, exact, _LAST_RESORT_BEAM, english)
+        text = found[0]
+        if _is_noise(clip, text) or (text.repeats and text.no_speech > 0.2 and _is_crowded(clip)):
+            return _not_understood(clip, encoding) if _has_a_voice(clip, text) else []
+        heard = self._timed(clip, exact, found)
+        skipped = (Flag.UNCLEAR,) * (bool(phrases(clip)) and skips_speech(text, clip))
+        return [replace(heard, flags=(*heard.flags, *skipped))]
+
+    def _decode(self, clip: Clip, encoding: Encoding, beam: int, english: bool) -> list[Hypothesis]:
+        """The transcript, and then the English if it is wanted and can share the prompt."""
+        tasks = [DecodingTask("transcribe", beam, self.bias), DecodingTask("translate", beam)]
+        if not self.prompt and (style := _PROMPTS.get(base(self.language))):
+            text = self.engine.decode(encoding, self.language, tasks[:1], style)[0][0]
+            copied = _copies(self.engine.vocabulary.text(text.tokens), style)
+            # Cantonese keeps its prompt even so, and the window is cut instead.
+            skipped = base(self.language) == "zh" and skips_speech(text, clip)
+            if not (copied or skipped):
+                return [text]
+        found = self.engine.decode(encoding, self.language, tasks[: 1 + english], self.prompt)
         return [best for best, *_ in found]
 
     def _timed(self, clip: Clip, encoding: Encoding, found: list[Hypothesis]) -> WindowTranscript:
@@ -105,14 +123,16 @@ class WindowTranscriber:
         if self._is_drowned(clip, text):
             text = self._voted(clip, encoding, text)
         words = timed_words(text, vocabulary, clip, self.language, encoding)
+        described = encoding
         if other := self.feature_model:
             features = other.encoder.features(clip.samples)
-            encoding = other.encoder.encode(features, other.spec.tapped_layers)
-        timbre = word_states([encoding.early], words, clip.start)
-        states = np.hstack([stress_states(encoding.layers.values(), words, clip), timbre])
+            described = other.encoder.encode(features, other.spec.tapped_layers)
+        states = stress_states(described.layers.values(), words, clip)
+        unclear = text.confidence < _UNCLEAR if words else bool(phrases(clip))
+        flags = (Flag.UNCLEAR,) * unclear + (Flag.REPETITION,) * text.stuck
         sound = (h for h in found[1:] if not h.stuck and h.repeats <= text.repeats)
         english = next(((vocabulary.text(h.tokens).strip(), h.logprobs) for h in sound), (None, ()))
-        return WindowTranscript(words, states, text.confidence, text.stuck, *english)
+        return WindowTranscript(clip, encoding, words, states, text.confidence, flags, *english)
 
     def _is_drowned(self, clip: Clip, text: Hypothesis) -> bool:
         if self.denoise != "auto":
@@ -123,8 +143,9 @@ class WindowTranscriber:
         """Whisper's guesses in noise change with the speed, and what it really heard does not."""
         encoder, vocabulary, branches = self.engine.encoder, self.engine.vocabulary, [text]
         for rate in _BRANCH_RATES:
-            features = encoder.features(resample(clip.samples, RATE, rate))
-            branches += self._decode(encoder.encode(features), self.beam, english=False)
+            played = Clip(resample(clip.samples, RATE, rate))
+            branch = encoder.encode(encoder.features(played.samples))
+            branches += self._decode(played, branch, self.beam, english=False)
         texts = [vocabulary.text(branch.tokens) for branch in branches if not branch.stuck]
         agreed = join_words(vote([split_words(said, self.language) for said in texts]))
         if not agreed or agreed == vocabulary.text(text.tokens).strip():
@@ -142,11 +163,23 @@ class WindowTranscriber:
         return found[0]
 
 
-def inner_pauses(clip: Clip) -> list[Span]:
-    """The silences at which a clip can be cut, leaving enough on both sides."""
+def inner_pauses(clip: Clip, shortest_s: float = 0.12) -> list[Span]:
+    """The silences and changes of speaker that leave enough of the clip on each side."""
+    pauses = [(begin, end) for begin, end in silences(clip) if end - begin >= shortest_s]
+    pauses += [(end - 0.06, begin + 0.06) for (_, end), (begin, _) in pairwise(phrases(clip))]
     latest = clip.duration - SHORTEST_PART_S
-    pauses = ((begin, end) for begin, end in silences(clip) if end - begin >= 0.12)
-    return [(begin, end) for begin, end in pauses if begin > SHORTEST_PART_S and end < latest]
+    return [(begin, end) for begin, end in pauses if SHORTEST_PART_S < (begin + end) / 2 < latest]
+
+
+def best_cut(pauses: Sequence[Span], first: float, last: float) -> float:
+    """The middle of a pause that is long, and near the middle of the two times."""
+
+    def merit(pause: Span) -> float:
+        return float(
+            (pause[1] - pause[0]) * min(sum(pause) / 2 - first, last - sum(pause) / 2) ** 0.5
+        )
+
+    return sum(max(pauses, key=merit)) / 2
 
 
 def halves(clip: Clip, at_s: float) -> tuple[Clip, Clip]:
@@ -154,15 +187,29 @@ def halves(clip: Clip, at_s: float) -> tuple[Clip, Clip]:
     return clip.between(clip.start, cut), clip.between(cut, clip.end)
 
 
-def _merit(pause: Span, clip: Clip) -> float:
-    """A long pause near the middle is the best place to cut."""
-    begin, end = pause
-    return float((end - begin) * min(begin, clip.duration - end) ** 0.5)
+def _copies(text: str, prompt: str) -> bool:
+    return any(prompt[first : first + 4] in text for first in range(len(prompt) - 3))
+
+
+def _not_understood(clip: Clip, encoding: Encoding) -> list[WindowTranscript]:
+    unclear = WindowTranscript(clip, encoding, [], np.zeros((0, 0), "f4"), 0.0, (Flag.UNCLEAR,))
+    return [unclear] if phrases(clip) else []
+
+
+def _has_a_voice(clip: Clip, text: Hypothesis) -> bool:
+    """Whether the detectors are to be believed, though Whisper doubts. A crowd never pauses."""
+    longest_s = max((end - begin for begin, end in phrases(clip)), default=0)
+    return longest_s >= 0.3 and text.no_speech < (0.8 if longest_s < 6 else 0.5)
 
 
 def _is_noise(clip: Clip, text: Hypothesis) -> bool:
-    """Whisper finds words in anything. A crowd gives itself away by having no voice stand out."""
+    """Whether the text is probably a hallucination on noise or a crowd."""
     if text.no_speech > 0.6 and (text.confidence < 0.6 or text.stuck):
+        return True
+    if clip.speech is not None and text.confidence < 0.2:
+        return True
+    undetected = clip.speech is not None and not phrases(clip)
+    if undetected and (text.no_speech > 0.3 and (text.confidence < 0.6 or text.repeats)):
         return True
     # One voice as loud as the crowd is doubtful too, but less so than Whisper doubts the speech.
     looping = text.stuck or text.repeats  # Copying itself makes Whisper sure.

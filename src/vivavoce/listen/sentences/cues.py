@@ -24,6 +24,7 @@ Row = Sequence[float]
 
 _LEAF = 20  # the fewest gaps in a leaf of the pause tree
 _HESITATION = -5.5  # Read speech has next to none, but any pause can fall inside a clause.
+_FAST = 0.4  # the share of sentences that are taken to end with hardly a pause
 _MAY_END = {"to", "of", "das", "ein", "sich", "zu", "y", "se", "si"}  # weak, yet may end one
 _GAIN = 4.0  # the log likelihood that a split must add
 
@@ -74,7 +75,11 @@ class BoundaryCues:
 
     def of_pauses(self, gaps: Sequence[Gap]) -> Reals:
         leaves = np.searchsorted(self.thresholds_s, [gap.pause_s for gap in gaps])
-        return np.array(self.pauses)[leaves]
+        rows = np.array(self.pauses)
+        # The tree is grown on read speech. In fast speech, sentences end in its first two leaves.
+        fast = np.log(np.where(np.arange(len(rows)) < 2, _FAST / 2, 1e-9))
+        rows[:, Event.SENTENCE] = np.logaddexp(rows[:, Event.SENTENCE] + np.log(1 - _FAST), fast)
+        return rows[leaves]
 
     def of_marks(self, gaps: Sequence[Gap]) -> Reals:
         rows = [self.marks.get(gap.setting, {}).get(gap.mark, (0.0, 0.0, 0.0)) for gap in gaps]

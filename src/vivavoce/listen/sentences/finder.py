@@ -21,7 +21,7 @@ from vivavoce.listen.sentences.splicing import cut, join, with_words
 from vivavoce.protocols import Utterance
 from vivavoce.text.languages import language
 from vivavoce.text.names import is_wordlike_name
-from vivavoce.text.punctuation import Event, initial, marked
+from vivavoce.text.punctuation import Event, closed, initial, marked
 from vivavoce.text.words import peel
 
 LONGEST_S = 25.0
@@ -31,21 +31,24 @@ _FULL_WIDTH = str.maketrans(",.", "，。")
 
 
 class SentenceFinder:
-    """Takes the `sentences` part of a pack, if there is one."""
+    """Takes the `sentences` part of a pack, if there is one. A pack's words get no punctuation."""
 
-    def __init__(self, part: Path | None = None, method: Method = pfm_ngram) -> None:
+    def __init__(
+        self, part: Path | None = None, method: Method = pfm_ngram, *, punctuate: bool = True
+    ) -> None:
         self._model = cache(partial(load_model, part=part))
-        self._method = method
+        self._method, self._punctuate = method, punctuate
 
     def regroup(self, windows: Iterable[Utterance]) -> Iterator[Utterance]:
         """One recording's sentences. Each is yielded once the window after its last is known."""
         held: list[Utterance] = []
         for window in windows:
-            if not _words(window):
-                continue
             if held and not _may_continue(held[-1], window):
                 yield from self._settle(held, None)[0]
                 held = []
+            if not _words(window):  # It was not understood, so nothing runs on through it.
+                yield window
+                continue
             if held:
                 finished, held = self._settle(held, window)
                 yield from finished
@@ -67,11 +70,12 @@ class SentenceFinder:
         for window, offset in zip(held, offsets, strict=False):
             own = events[offset : offset + len(_words(window))]
             places = [n + 1 for n, event in enumerate(own[:-1]) if event == Event.SENTENCE]
-            parts = cut(_close(window, places), places)
+            parts = cut(window, places)
             for part, event in zip(parts, [*[Event.SENTENCE] * len(places), own[-1]], strict=True):
                 pieces.append((part, event))
                 if event == Event.SENTENCE:
-                    finished.append(join(_mend(pieces, model)))
+                    sentence = join(_mend(pieces, model))
+                    finished.append(_punctuated(sentence) if self._punctuate else sentence)
                     pieces = []
         return finished, [part for part, _ in pieces]
 
@@ -83,7 +87,8 @@ def _words(utterance: Utterance) -> tuple[Word, ...]:
 def _may_continue(before: Utterance, after: Utterance) -> bool:
     first, second = before.sentence, after.sentence
     return (
-        first.speaker == second.speaker
+        bool(second.source.words)
+        and first.speaker == second.speaker
         and first.source.language == second.source.language
         and (second.source.start or 0.0) - (first.source.end or 0.0) <= LONGEST_PAUSE_S
     )
@@ -99,16 +104,14 @@ def _decide(words: Sequence[Word], scores: Reals) -> list[Event]:
     return [*map(Event, np.where(cuts, Event.SENTENCE, best).tolist()), Event.SENTENCE]
 
 
-def _close(window: Utterance, places: Sequence[int]) -> Utterance:
-    """Turn a comma at which a sentence ends into a full stop, and capitalise the next word."""
-    words = list(_words(window))
-    commas = [place for place in places if words[place - 1].text[-1] in ",，"]
-    for place in commas:
-        text = words[place - 1].text
-        words[place - 1] = replace(words[place - 1], text=text[:-1] + _mark(".", window))
-        lead, core, trail = peel(words[place].text)
-        words[place] = replace(words[place], text=lead + core[:1].upper() + core[1:] + trail)
-    return with_words(window, words) if commas else window
+def _punctuated(sentence: Utterance) -> Utterance:
+    """With a capital, and with a final mark in place of a comma or of nothing."""
+    words = list(_words(sentence))
+    lead, core, trail = peel(words[0].text)
+    if core.islower():
+        words[0] = replace(words[0], text=lead + core[0].title() + core[1:] + trail)
+    words[-1] = replace(words[-1], text=closed(words[-1].text, sentence.sentence.source.language))
+    return sentence if tuple(words) == _words(sentence) else with_words(sentence, words)
 
 
 def _mend(pieces: Sequence[tuple[Utterance, Event]], model: BoundaryModel) -> list[Utterance]:

@@ -13,7 +13,7 @@ _LONGEST_S = 15.0
 class PauseFinder:
     def regroup(self, windows: Iterable[Utterance]) -> Iterator[Utterance]:
         held: list[Utterance] = []
-        for window in (window for window in windows if window.sentence.source.words):
+        for window in windows:
             if held and not _continues(held[0].sentence, held[-1].sentence, window.sentence):
                 yield join(held)
                 held = []
@@ -25,4 +25,5 @@ class PauseFinder:
 def _continues(first: Sentence, last: Sentence, new: Sentence) -> bool:
     pause_s = (new.source.start or 0) - (last.source.end or 0)
     length_s = (new.source.end or 0) - (first.source.start or 0)
-    return new.speaker == last.speaker and pause_s < _PAUSE_S and length_s < _LONGEST_S
+    worded = bool(last.source.words and new.source.words)
+    return worded and new.speaker == last.speaker and pause_s < _PAUSE_S and length_s < _LONGEST_S

@@ -31,11 +31,11 @@ def cut(utterance: Utterance, places: Sequence[int]) -> list[Utterance]:
     translations = _share_out(whole.english, [words[first:after] for first, after in spans])
     pieces = []
     for (first, after), english in zip(spans, translations, strict=True):
-        states, timbre = (r if r is None else r[first:after] for r in (whole.states, whole.timbre))
+        states = None if whole.states is None else whole.states[first:after]
         clip = utterance.clip and _sound(utterance.clip, words, first, after)
         logprobs = whole.english_logprobs if english else ()
         encoded = _within(whole.spans, clip) if clip else ()
-        byproducts = Byproducts(whole.encoder, states, timbre, english, logprobs, encoded)
+        byproducts = Byproducts(whole.encoder, states, english, logprobs, encoded)
         piece = replace(utterance, clip=clip, byproducts=byproducts)
         opening = replace(words[first], joined=False)
         pieces.append(with_words(piece, [opening, *words[first + 1 : after]]))
@@ -56,7 +56,6 @@ def join(pieces: Sequence[Utterance]) -> Utterance:
     byproducts = Byproducts(
         pieces[0].byproducts.encoder,
         _stacked([piece.byproducts.states for piece in pieces]),
-        _stacked([piece.byproducts.timbre for piece in pieces]),
         spans=tuple(span for piece in pieces for span in piece.byproducts.spans),
     )
     whole = Utterance(sentence, _lay_out(clips) if clips else None, byproducts)

@@ -10,9 +10,9 @@ from vivavoce.backends.whisper.search import Bias
 from vivavoce.backends.whisper.term_bias import TermBias
 from vivavoce.errors import UnsupportedError
 from vivavoce.listen.diarization import Diarizer
+from vivavoce.listen.segmentation import Segmenter
 from vivavoce.listen.sentences.finder import SentenceFinder
 from vivavoce.listen.sentences.pauses import PauseFinder
-from vivavoce.listen.voiceprints import voiceprints
 from vivavoce.models.catalogue import catalogue
 from vivavoce.packs.concepts.fusion import DomainBias
 from vivavoce.pipeline.selection.resources import Resources
@@ -101,20 +101,21 @@ class RecognizerSelection:
         return resources.shared(LexiconRecognizer, resources.part("lexicon"), resources.store)
 
     def diarizer(self) -> Diarizer:
-        resources = self._resources
-        general = self.load().open_vocabulary  # A pack must work with no download.
-        prints = resources.shared(voiceprints, resources.store) if general else None
-        return Diarizer(prints, resources.options.speakers)
+        """A pack's recogniser must work with no download, unless several speakers are announced."""
+        resources, count = self._resources, self._resources.options.speakers
+        wanted = self.load().open_vocabulary or (count or 1) > 1
+        return Diarizer(resources.shared(Segmenter, resources.store) if wanted else None, count)
 
     def sentence_finder(self) -> SentenceFinder | PauseFinder:
         # A general grammar knows nothing of a pack's words, and would cut a number in two.
         part = None if self.kind == "lexicon" else self._resources.part("sentences")
-        if part or self.load().open_vocabulary:
-            return self._resources.shared(SentenceFinder, part)
+        if (general := self.load().open_vocabulary) or part:
+            punctuate = general and not self._resources.options.script
+            return self._resources.shared(SentenceFinder, part, punctuate=punctuate)
         return PauseFinder()
 
     def _feature_model(self) -> engine.Whisper | None:
-        """Another Whisper, if stress and speakers must be read from its states."""
+        """Another Whisper, if stress must be read from its states."""
         name = self._resources.whisper().name
         sizes = (m.details.get("described_by") for m in catalogue("recognizer") if m.name == name)
         size = next(sizes, None)
