@@ -115,6 +115,11 @@ class Sentence:
     flags: tuple[Flag, ...] = ()
     silent: bool = False  # shown in subtitles and not dubbed: a sound, a song or a sign
 
+    @property
+    def not_understood(self) -> bool:
+        """Speech was heard, but no words. It has no target, and keeps its own sound."""
+        return Flag.UNCLEAR in self.flags and not self.source.text
+
     def flagged(self, *flags: Flag) -> Self:
         return replace(self, flags=tuple(dict.fromkeys((*self.flags, *flags))))
 

@@ -57,7 +57,6 @@ class Byproducts:
 
     encoder: str = ""  # the model that gave the states
     states: Floats | None = None  # a row a word, for stress
-    timbre: Floats | None = None  # a row a word, from an early layer that describes the voice
     english: str | None = None  # its own translation of exactly these words
     english_logprobs: tuple[float, ...] = ()  # of that translation's tokens
     spans: tuple[EncodedSpan, ...] = ()  # its sound as encoded, to decode more from
@@ -139,7 +138,8 @@ class Recognizer(Protocol):
     ) -> Iterable[Utterance]:
         """The words in one recording's windows of speech, in order and timed in the recording.
 
-        It may read a bounded way ahead. An utterance has no words if none were heard.
+        It may read a bounded way ahead. An utterance has no words if none were heard, and is
+        flagged `unclear` too if there was speech that could not be understood.
         """
 
 

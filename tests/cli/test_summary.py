@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from vivavoce.cli.summary import Summary
-from vivavoce.document import Document
+from vivavoce.document import Document, Flag, Line, Sentence
 from vivavoce.errors import ModelError
 from vivavoce.jobs.job import Outcome
 
@@ -16,7 +16,8 @@ def told(capsys, *outcomes):
 
 def test_speech_that_was_rejected_is_not_called_silence(capsys):
     assert "a.wav: no speech" in told(capsys, Outcome(Path("a.wav"), document=Document()))
-    text = told(capsys, Outcome(Path("a.wav"), document=Document(), rejected=2))
+    unclear = Sentence(Line("en", "", 1.0, 2.0), flags=(Flag.UNCLEAR,))
+    text = told(capsys, Outcome(Path("a.wav"), document=Document(sentences=(unclear,))))
     assert "not understood" in text and "no speech" not in text
 
 

@@ -33,7 +33,7 @@ class Summary:
             self._skipped.append(outcome.input)
         else:
             if outcome.document:
-                _describe(outcome.input, outcome.document.sentences, outcome.rejected)
+                _describe(outcome.input, outcome.document.sentences)
             say(f"  Wrote {', '.join(map(str, outcome.files))}")
 
     def close(self) -> bool:
@@ -56,7 +56,9 @@ def name_flags(sentences: Sequence[Sentence]) -> None:
         say(f"  Check {listed}: {_FLAGS.get(flag, flag)}", "yellow")
 
 
-def _describe(path: Path, sentences: Sequence[Sentence], rejected: int) -> None:
+def _describe(path: Path, heard: Sequence[Sentence]) -> None:
+    sentences = [sentence for sentence in heard if not sentence.not_understood]
+    rejected = len(heard) - len(sentences)
     if not sentences:
         say(f"{path}: {'its speech was not understood' if rejected else 'no speech'}", bold=True)
         return
@@ -73,7 +75,7 @@ def _describe(path: Path, sentences: Sequence[Sentence], rejected: int) -> None:
         _show("" if start is None else clock(start), sentence.source, "(no speech)")
         if sentence.target:
             _show("", sentence.target)
-    name_flags(sentences)
+    name_flags(heard)
 
 
 def _show(time: str, line: Line, empty: str = "(not translated)") -> None:

@@ -34,7 +34,6 @@ class Outcome:
     error: VivavoceError | None = None
     skipped: bool = False  # an earlier run made the files
     resumable: bool = False  # it failed, and what it had finished is kept
-    rejected: int = 0  # stretches of speech that were heard, and not understood
     respoken: tuple[int, ...] = ()  # by `render`: the ids of the sentences that it spoke again
 
 
@@ -125,7 +124,7 @@ def run_job(
         outputs.commit(work.drafts, document, receipt)
         if "json" in job.formats:
             work.keep_speech(job.stem)
-    return Outcome(job.input, outputs.paths, document, rejected=run.rejected)
+    return Outcome(job.input, outputs.paths, document)
 
 
 def check_unchanged(path: Path, content: str | None) -> None:

@@ -262,8 +262,8 @@ def _reworded(window: Utterance, timed: Sequence[_Timed]) -> Utterance:
     if not window.sentence.source.words:
         return window
     new = window.with_source(make_line(reversed(words), window.sentence.source.language))
-    states, timbre = (None if kept is None else kept[rows] for kept in (old.states, old.timbre))
-    byproducts = replace(new.byproducts, encoder=old.encoder, states=states, timbre=timbre)
+    states = None if old.states is None else old.states[rows]
+    byproducts = replace(new.byproducts, encoder=old.encoder, states=states)
     return replace(
         new, sentence=replace(new.sentence, flags=(), confidence=1.0), byproducts=byproducts
     )

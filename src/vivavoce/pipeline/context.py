@@ -12,7 +12,7 @@ from vivavoce.options import Options
 from vivavoce.parallel import exiting
 from vivavoce.pipeline.selection import Backends
 from vivavoce.prosody.meter import Meter
-from vivavoce.protocols import Cache, Voice
+from vivavoce.protocols import Cache, Floats, Voice
 
 _HISTORY = 3  # sentences that a translator is shown before its own
 
@@ -23,6 +23,7 @@ class SessionState:
     def __init__(self, speakers: Mapping[str, Speaker] | None = None) -> None:
         self.speakers = dict(speakers or {})
         self.voices: dict[tuple[str, str], Voice] = {}  # by speaker and language
+        self.voiceprints: dict[str, Floats] = {}  # by speaker; biometric, so never in a document
         self.diarizer: Diarizer | None = None
         self.meter = Meter()
         self.history: deque[Sentence] = deque(maxlen=_HISTORY)
@@ -38,7 +39,6 @@ class RunContext:
     models: Mapping[str, str] = field(default_factory=dict)  # their names, by stage
     layout: Layout | None = None  # the cues of subtitles that a person gave
     closed: bool = False  # nobody reads the results any more
-    rejected: int = 0  # stretches of speech that were heard, and not understood
     synthesized: set[int] = field(default_factory=set)  # ids of sentences that were not cached
 
     @property

@@ -84,7 +84,7 @@ class Branch:
         def utterances() -> Iterator[Utterance]:
             while utterance := self._fanout.take(self):
                 yield utterance
-            context.media, context.rejected = shared.media, shared.rejected
+            context.media = shared.media
 
         return utterances()
 

@@ -55,11 +55,6 @@ class Run:
         )
 
     @property
-    def rejected(self) -> int:
-        """How many stretches of speech were heard so far, and not understood."""
-        return self._context.rejected
-
-    @property
     def synthesized(self) -> tuple[int, ...]:
         """The ids of the sentences whose speech was made now, and not found in the cache."""
         return tuple(s.id for s in self._sentences if s.id in self._context.synthesized)

@@ -35,7 +35,7 @@ def translate(
     def work(job: _Batch) -> list[Candidates]:
         context.check_cancelled()
         sentences = [utterance.sentence for utterance in job[0]]
-        if to is None:
+        if to is None or all(sentence.not_understood for sentence in sentences):
             return [[sentence] for sentence in sentences]
         return [
             _candidates(sentence, answer, to, backends, alternatives)
@@ -70,7 +70,7 @@ def _batches(utterances: Iterable[Utterance], size: int, context: RunContext) ->
     history = context.session.history
     while batch := list(islice(numbered, size)):
         yield batch, tuple(history)
-        history.extend(utterance.sentence for utterance in batch)
+        history.extend(u.sentence for u in batch if not u.sentence.not_understood)
 
 
 def _translations(job: _Batch, to: str, context: RunContext) -> list[Translation]:

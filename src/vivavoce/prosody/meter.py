@@ -64,7 +64,7 @@ class Meter:
         source = make_line((word for part in parts for word in part), line.language)
         sentence = replace(sentence, source=replace(source, delivery=delivery))
         # Digits may have become words, and nothing later reads the rows.
-        byproducts = replace(byproducts, states=None, timbre=None)
+        byproducts = replace(byproducts, states=None)
         return replace(utterance, sentence=sentence, byproducts=byproducts)
 
     def _norm(self, utterance: Utterance) -> Norm:

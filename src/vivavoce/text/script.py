@@ -13,7 +13,7 @@ def to_script(text: str, tag: str) -> str:
     simplified: str = _converter("t2s").convert(text)
     if not is_traditional(tag):
         return simplified
-    traditional: str = _converter("s2hk" if tag.endswith(("HK", "MO")) else "s2tw").convert(
+    traditional: str = _converter("s2hk" if tag.endswith(("HK", "MO", "yue")) else "s2tw").convert(
         simplified
     )
     return traditional
@@ -21,7 +21,8 @@ def to_script(text: str, tag: str) -> str:
 
 def is_traditional(tag: str) -> bool:
     subtags = set(tag.split("-")[1:])
-    return "Hans" not in subtags and not subtags.isdisjoint({"Hant", "TW", "HK", "MO"})
+    usually = base(tag) == "yue" and "CN" not in subtags
+    return "Hans" not in subtags and (usually or bool(subtags & {"Hant", "TW", "HK", "MO"}))
 
 
 @cache

@@ -34,6 +34,8 @@ class Backends(Resources):
         """Fetch what listening and translating need, so that a run cannot lack it later."""
         speech, to = written is None, self.options.to
         names = {"recognizer": self.recognizers.load().name} if speech else {}
+        if speech:
+            self.recognizers.diarizer()
         if to:
             routes = (self.translators.load(s, to, speech=speech) for s in self._sources(written))
             names["translator"] = " + ".join(dict.fromkeys(filter(None, routes)))
