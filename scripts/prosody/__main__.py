@@ -1,59 +1,78 @@
 """Rebuilds the prosody weights that ship, and validates them: python scripts/prosody DATA [SIZE...]
 
-Sizes that are not named keep their weights. It takes about 25 minutes of one core.
+Sizes that are not named keep their weights. All of them take about half an hour of one core.
 """
 
 import argparse
-from collections.abc import Sequence
+import pickle
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
-from end_to_end import report_pipeline
-from hearing import Example, Models, Trainer, in_context
-from mapping import fit_mapper, risings
-from material import NOISES, variants
+from end_to_end import Speaking
+from hearing import Example, Trainer
+from mapping import fit_mapper, parallel_links, risings
+from material import States, encoded, variants
 from safetensors.numpy import save_file
-from takes import emphasis_takes, encoded, plain_takes
-from validation import report_hardships, report_hearing
+from takes import Take, emphasis_takes, plain_takes
+from validation import report_hearing
 
-from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.models.store import Store
+from vivavoce.prosody.cues import measure_cues
 from vivavoce.prosody.shipped import FOLDER, shipped
 from vivavoce.prosody.stress import ACOUSTIC
 from vivavoce.translation.links import WordLinker
 
+whisper = cache(Whisper.load)
 
-def main(data: Path, sizes: Sequence[str]) -> None:
-    teacher = Whisper.load("small")  # Its words and times serve for every size's variants.
-    takes, plain = emphasis_takes(data, teacher), list(plain_takes(data, teacher))
-    *noises, babble = (load(data / "noise" / "audio" / f"{name}.opus") for name in NOISES)
-    others = [*plain, *variants(takes, noises), *variants(plain, noises)]
-    real, extra = ([Example.of(take) for take in some] for some in (takes, others))
 
-    save_file(fit_mapper(risings(real), WordLinker.load(Store())), FOLDER / "mapper.safetensors")
-    train_stress(ACOUSTIC, *([e.with_states(None) for e in some] for some in (real, extra)))
+def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
+    def kept(name: str, make: Callable[[], Any]) -> Any:
+        path = cache / f"{name}.pickle"
+        if not path.exists():
+            path.write_bytes(pickle.dumps(make()))
+        return pickle.loads(path.read_bytes())
+
+    # Small's words and times serve for every size.
+    real = kept("emphasis", lambda: list(emphasis_takes(data, whisper("small"))))
+    plain = kept("plain", lambda: list(plain_takes(data, whisper("small"))))
+    others = kept("variants", lambda: list(variants([*real, *plain], data)))
+    takes = [take for take in (*real, *plain, *others) if take.spellings]
+    cues = kept("cues", lambda: {t.key: measure_cues(t.clip, t.heard.words) for t in takes})
+    examples = [Example(take, cues[take.key]) for take in takes]
+
+    rising = risings([e for e in examples if e.take.sentence and not e.take.changes])
+    links = kept("links", lambda: parallel_links(rising, WordLinker.load(Store())))
+    save_file(fit_mapper(rising, links), FOLDER / "mapper.safetensors")
+    speaking = Speaking(data, rising, links) if speak else None
     for size in sizes:
-        whisper = teacher if size == "small" else Whisper.load(size)
-        heard = real if whisper is teacher else [*map(Example.of, emphasis_takes(data, whisper))]
-        states = encoded(others, whisper)
-        models = train_stress(whisper.name, heard, [e.with_states(states[e.take]) for e in extra])
-        if whisper is teacher:
-            report_hardships(takes, whisper, models, babble)
-            report_pipeline(real, whisper.name, models)
+        name, heard = ACOUSTIC, examples
+        if size != ACOUSTIC:
+            name, states = f"whisper-{size}", kept(size, partial(_states, takes, size))
+            heard = [replace(e, states=states[e.take.key]) for e in heard if e.take.key in states]
+        model, left_out = Trainer(heard).cross_fit()
+        save_file(shipped("stress") | model.tensors(name), FOLDER / "stress.safetensors")
+        shipped.cache_clear()
+        print(name)
+        report_hearing(heard, left_out)
+        if speaking:
+            speaking.report(heard, name, left_out)
 
 
-def train_stress(name: str, real: Sequence[Example], extra: Sequence[Example]) -> Models:
-    scored = [example for example in real if example.take.scored]
-    model, left_out = Trainer([*scored, *in_context(scored), *extra]).cross_fit(scored)
-    save_file(shipped("stress") | model.tensors(name), FOLDER / "stress.safetensors")
-    shipped.cache_clear()
-    print(name)
-    report_hearing(real, extra, left_out)
-    return left_out
+def _states(takes: Sequence[Take], size: str) -> States:
+    return encoded(takes, whisper(size).encoder, whisper(size).spec.tapped_layers)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the corpora")
-    parser.add_argument("sizes", nargs="*", default=["tiny", "base", "small"])
-    main(**vars(parser.parse_args()))
+    parser.add_argument("sizes", nargs="*", default=[ACOUSTIC, "tiny", "base", "small", "medium"])
+    parser.add_argument("--cache", type=Path, help="a folder that keeps takes and states")
+    parser.add_argument("--speak", action="store_true", help="also measure the English speech")
+    settings = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(settings.data, settings.sizes, settings.cache or Path(scratch), settings.speak)

@@ -1,109 +1,105 @@
-"""French and German through the whole pipeline, with weights that have not seen the take."""
+"""From a take to English speech, with weights that have not seen the take.
 
-from collections.abc import Mapping, Sequence
+The English is the corpus's own translation without its marks, so every take counts: one whose
+stress was not heard, or not linked, is a miss.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from hearing import Example, Models
-from mapping import Rising, fit_mapper, reading, risings
-from validation import show
+from mapping import Links, Rising, fit_mapper, reading
+from validation import NOT_FOR_TUNING, show
 
-from vivavoce.evaluate.metrics.prosody import (
-    MeasuredSpeech,
-    delivery_tally,
-    rises,
-    rmse_tally,
-    same_words,
-    stress_tally,
-)
-from vivavoce.evaluate.metrics.scores import Metric, Tally, ratio, spearman
-from vivavoce.evaluate.metrics.text import errors
-from vivavoce.evaluate.trial import listen
+from vivavoce.audio.pitch import semitones, track
+from vivavoce.document import Line, Sentence, Speaker
+from vivavoce.dub.casting import Voices
+from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, delivery_tally, rises, stress_tally
+from vivavoce.evaluate.metrics.scores import Metric, Tally, spearman
+from vivavoce.formats.corpus import read_corpus
 from vivavoce.models.store import Store
-from vivavoce.pipeline import Pipeline
+from vivavoce.prosody.meter import Meter
 from vivavoce.prosody.shipped import shipped
-from vivavoce.protocols import Floats
-from vivavoce.text.marks import parse_line, plain_text
+from vivavoce.prosody.transfer import carry
+from vivavoce.protocols import RATE, Byproducts, Floats, Speech, Utterance
+from vivavoce.text.marks import parse_line, plain_line, plain_text
 from vivavoce.translation.links import WordLinker
 
 STRENGTH = Metric("strength", "Strength", spearman, "", per_row=False)
-TWO_CUES = Metric("two_cues", "Rises most, by a full step in two cues", ratio)
+RANGE = Metric("range", "Pitch range", spearman, "", per_row=False)
+
+_VOICE = "en_US-ljspeech-medium"
 
 
-def report_pipeline(tests: Sequence[Example], recognizer: str, models: Models) -> None:
-    pipeline = Pipeline(to="en", timing="natural", recognizer=recognizer)
-    by_id, linker = {test.take.row.id: test for test in tests}, WordLinker.load(Store())
-    rising = {found.example: found for found in risings(tests)}
-    tallies = []
-    for (language, fold), model in models.items():
-        if language not in ("fr", "de"):
-            continue
-        unseen = [found for e, found in rising.items() if e.is_outside((language, fold))]
-        weights = {"stress": model.tensors(recognizer), "mapper": fit_mapper(unseen, linker)}
-        for test in tests:
-            if test.cell == (language, fold) and test.take.scored:
-                person = by_id["en" + test.take.row.id.removeprefix(language)]
-                tallies.append(trial(test, rising.get(test), person, weights, pipeline))
-    show("fr and de to en", tallies)
-    print(f"  word starts: median error {word_start_error_ms(tests):.0f} ms")
-
-
-def trial(
-    test: Example,
-    rising: Rising | None,
-    person: Example,
-    weights: Mapping[str, Mapping[str, Floats]],
-    pipeline: Pipeline,
-) -> Tally:
-    """`weights` stand in for the shipped ones; `person` says the same in English."""
-    take = test.take
-    pipeline = pipeline.replace(language=take.row.language)
-    utterances = pipeline.recognize(take.clip)
-    modes = ("off", "duration", "full") if take.marked.any() else ("full",)
-    with (
-        patch.dict(shipped("stress"), weights["stress"]),
-        patch.dict(shipped("mapper"), weights["mapper"]),
-    ):
-        results = {mode: list(pipeline.replace(prosody=mode).start(utterances)) for mode in modes}
-    said = {
-        mode: MeasuredSpeech.joined(
-            [MeasuredSpeech.of(r.speech.samples, r.speech.rate, r.speech.line) for r in found], "en"
+class Speaking:
+    def __init__(self, data: Path, risings: Sequence[Rising], links: Links) -> None:
+        rows = [*read_corpus(data / "emphasis"), *read_corpus(data / "dialogue")]
+        self._english = {row.id: row.translations.get("en", "") for row in rows}
+        self._risings = {rising.example.take.id: rising for rising in risings}
+        self._mapper = cache(
+            lambda cell: fit_mapper([r for r in risings if r.example.is_outside(cell)], links)
         )
-        for mode, found in results.items()
-    }
-    tally = dict(delivery_tally(reading(take), said["full"], results["full"][0].sentence.links))
-    if not take.marked.any():
+        self._linker = WordLinker.load(Store())
+        self._voice = Voices(Store()).cast("en", Speaker(voice=_VOICE))
+        self._neutral = cache(lambda line: _measured(self._voice.speak(line)))
+
+    def report(self, examples: Sequence[Example], name: str, models: Models) -> None:
+        real = [example for example in examples if not example.take.changes]
+        read = [e for e in real if e.take.scored and e.take.language in NOT_FOR_TUNING]
+        show("spoken in English", [self._read(example, name, models) for example in read])
+        ids = {example.take.id for example in real}
+        acted = [  # lines of one sentence, since only a whole line has a translation
+            example
+            for example in real
+            if example.take.corpus == "dialogue"
+            and example.take.id.endswith("/0")
+            and example.take.id.replace("/0", "/1") not in ids
+        ]
+        show("dialogue in English", [self._acted(example, name, models) for example in acted])
+
+    def _read(self, example: Example, name: str, models: Models) -> Tally:
+        take = example.take
+        marked = parse_line(self._english[take.id], "en")
+        plain = plain_line(plain_text(marked), "en")
+        sentence = self._carried(example, plain, name, models)
+        said = _measured(self._voice.speak(sentence.target))
+        tally = dict(delivery_tally(reading(take), said, sentence.links))
+        if take.instructed:
+            tally |= stress_tally(marked, said, self._neutral(plain))
+        if (rising := self._risings.get(take.id)) and rising.marked.any():
+            rise = rises(said.measures, self._neutral(plain).measures).sum(axis=1)
+            output = rise[[word.stressed for word in marked.words]].max()
+            tally[STRENGTH] = (rising.steps[rising.marked].sum(axis=1).max(), output)
         return tally
 
-    marked = parse_line(take.row.translations["en"], "en")
-    tally |= stress_tally(marked, said["full"], said["off"])
-    rise = rises(said["full"].measures, said["off"].measures)
-    if places := [j for i, j in same_words(marked, said["full"].line) if marked.words[i].stressed]:
-        top = rise.sum(axis=1).argmax()
-        tally[TWO_CUES] = (top in places and (rise[top] >= 1).sum() >= 2, 1)
-        if rising and rising.marked.any():
-            tally[STRENGTH] = (
-                rising.steps[rising.marked].sum(axis=1).max(),
-                rise[places].sum(axis=1).max(),
-            )
-    for mode in modes:
-        tally |= rmse_tally(reading(person.take), said[mode], mode)
-    for mode in ("off", "full"):
-        speeches = [result.speech for result in results[mode]]
-        sound = np.concatenate([speech.samples for speech in speeches]), speeches[0].rate
-        heard, _ = listen(pipeline, sound, "en", None)
-        tally[Metric(f"wer_{mode}", "WER", ratio)] = errors(
-            plain_text(said[mode].line), heard.text, "en"
-        )
-    return tally
+    def _acted(self, example: Example, name: str, models: Models) -> Tally:
+        take = example.take
+        plain = plain_line(self._english[take.id.removesuffix("/0")], "en")
+        sentence = self._carried(example, plain, name, models)
+        speech = self._voice.speak(sentence.target)
+        ranges = _range_st(take.samples, RATE), _range_st(speech.samples, speech.rate)
+        return {**delivery_tally(reading(take), _measured(speech), sentence.links), RANGE: ranges}
+
+    def _carried(self, example: Example, target: Line, name: str, models: Models) -> Sentence:
+        take = example.take
+        heard = Utterance(Sentence(take.heard), take.clip, Byproducts(name, example.states))
+        with (
+            patch.dict(shipped("stress"), models[example.cell].tensors(name)),
+            patch.dict(shipped("mapper"), self._mapper(example.cell)),
+        ):
+            sentence = Meter().measure(heard).sentence
+            (links,) = self._linker.link([(sentence.source, target)])
+            return carry(replace(sentence, target=target, links=links))
 
 
-def word_start_error_ms(tests: Sequence[Example]) -> float:
-    """The median, over the even-numbered English sentences; the odd ones served for tuning."""
-    misses = [
-        abs(take.heard.words[j].start - take.row.word_times[i].start)
-        for take in (test.take for test in tests)
-        if len(take.row.word_times) == len(take.reference.words) and int(take.sentence[1:]) % 2 == 0
-        for i, j in same_words(take.reference, take.heard)
-    ]
-    return 1000 * float(np.median(misses))
+def _measured(speech: Speech) -> MeasuredSpeech:
+    return MeasuredSpeech.of(speech.samples, speech.rate, speech.line)
+
+
+def _range_st(samples: Floats, rate: int) -> float:
+    tones = semitones(track(samples, rate))
+    return float(np.ptp(np.nanpercentile(tones, [10, 90]))) if np.isfinite(tones).any() else 0.0

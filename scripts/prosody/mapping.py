@@ -1,8 +1,8 @@
 """Fits what a word's rise over a neutral reading is, and what it becomes in another language."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 from hearing import Example
@@ -11,6 +11,9 @@ from takes import Take
 from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises, same_words
 from vivavoce.learn.ridge import Ridge
 from vivavoce.protocols import RATE, Floats, Linker
+
+Links = Mapping[tuple[str, str], Sequence[tuple[int, int]]]
+"""By the ids of two takes of one sentence in different languages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +33,17 @@ class Rising:
 
 
 def reading(take: Take) -> MeasuredSpeech:
-    return MeasuredSpeech.of(take.clip.samples, RATE, take.heard.shifted(-take.clip.start))
+    return MeasuredSpeech.of(take.samples, RATE, take.heard)
 
 
 def risings(examples: Sequence[Example]) -> list[Rising]:
     """For groups A and B, whose unmarked takes are neutral."""
     takes = [e.take for e in examples if e.take.scored and not e.take.instructed]
-    neutrals = {(take.row.speaker, take.sentence): take for take in takes}
+    neutrals = {(take.speaker, take.sentence): take for take in takes}
     found = []
     for example in examples:
         take = example.take
-        neutral = neutrals.get((take.row.speaker, take.sentence))
+        neutral = neutrals.get((take.speaker, take.sentence))
         if neutral and take.marked.any() and (pairs := same_words(take.heard, neutral.heard)):
             own, other = np.transpose(pairs)
             steps = np.full((len(take.marked), 3), np.nan, np.float32)
@@ -49,11 +52,20 @@ def risings(examples: Sequence[Example]) -> list[Rising]:
     return found
 
 
-def fit_mapper(takes: Sequence[Rising], linker: Linker) -> dict[str, Floats]:
+def parallel_links(takes: Sequence[Rising], linker: Linker) -> Links:
+    links = {}
+    for first, second in combinations((rising.example.take for rising in takes), 2):
+        if first.sentence == second.sentence and first.language != second.language:
+            (found,) = linker.link([(first.heard, second.heard)])
+            links[first.id, second.id], links[second.id, first.id] = found, [p[::-1] for p in found]
+    return links
+
+
+def fit_mapper(takes: Sequence[Rising], links: Links) -> dict[str, Floats]:
     heard = _fit_rises(takes)
     return {
         "rises": heard.matrix,
-        "matrix": _fit_map(takes, heard, linker).matrix,
+        "matrix": _fit_map(takes, heard, links).matrix,
         "typical": np.vstack([take.steps[take.marked] for take in takes]).mean(axis=0),
     }
 
@@ -68,17 +80,16 @@ def _fit_rises(takes: Sequence[Rising]) -> Ridge:
     return Ridge(Ridge.fit(x / spread[:-1], y, alpha=20).matrix / spread[:, None])
 
 
-def _fit_map(takes: Sequence[Rising], heard: Ridge, linker: Linker) -> Ridge:
+def _fit_map(takes: Sequence[Rising], heard: Ridge, links: Links) -> Ridge:
     """From a word's heard rise to its translation's measured one, as another person read it."""
     x, y, stressed = [], [], []
     for source, target in permutations(takes, 2):
         first, second = source.example.take, target.example.take
-        if first.sentence == second.sentence and first.row.language != second.row.language:
-            for i, j in linker.link([(first.heard, second.heard)])[0]:
-                if target.known[j] and first.marked[i] == second.marked[j]:
-                    x.append(heard(source.example.contrasts[i]))
-                    y.append(target.steps[j])
-                    stressed.append(first.marked[i])
+        for i, j in links.get((first.id, second.id), ()):
+            if target.known[j] and first.marked[i] == second.marked[j]:
+                x.append(heard(source.example.contrasts[i]))
+                y.append(target.steps[j])
+                stressed.append(first.marked[i])
     ridge = Ridge.fit(x, y)
     # A regression shrinks toward the mean, which is no stress; restore a stressed word's mean rise.
     shortfall = (np.array(y) - ridge(x))[stressed].mean(axis=0)

@@ -1,63 +1,79 @@
 """Recordings as the recogniser hears them, each word labelled from its reference text."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
-from joined import join, join_rows
-
-from vivavoce.audio.decode import load, probe
+from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
-from vivavoce.backends.whisper.timing import stress_states
-from vivavoce.document import Line
+from vivavoce.backends.whisper.timing import silences
+from vivavoce.document import Line, Word
 from vivavoce.evaluate.metrics.prosody import pair_words
 from vivavoce.formats.corpus import Row, read_corpus
 from vivavoce.listen.sentences.finder import SentenceFinder
 from vivavoce.listen.windows import speech_windows
-from vivavoce.protocols import Clip, Floats
-from vivavoce.text.marks import parse_line
+from vivavoce.protocols import Clip, Floats, Utterance
+from vivavoce.text.marks import make_line, parse_line
 
-PLAIN_S = {
-    ("prompts", "en"): 130,
-    ("prompts", "es"): 100,
-    ("prompts", "fr"): 130,
-    ("librispeech", "en"): 220,
-    ("ljspeech", "en"): 120,
-    ("fleurs", "de"): 90,
-    ("fleurs", "es"): 70,
-    ("fleurs", "fr"): 90,
-    ("fleurs", "zh"): 90,
-    ("mandarin", "zh"): 130,
-}
-"""Read speech without instructed stress, much of it by women, and how many seconds each gives."""
+PLAIN: list[tuple[str, int, Callable[[Row], bool]]] = [
+    ("dialogue", 110, lambda row: True),
+    ("prompts", 20, lambda row: row.language == "en" and len(row.text) > 25),
+    ("prompts", 14, lambda row: row.language == "es" and len(row.text) > 25),
+    ("prompts", 20, lambda row: row.language == "fr" and len(row.text) > 25),
+    ("ljspeech", 8, lambda row: True),
+    ("fleurs", 20, lambda row: row.language != "en"),
+    ("dubbing", 10, lambda row: True),
+    ("mandarin", 16, lambda row: True),
+    ("speakers", 55, lambda row: not row.text and row.extra["gender"] == "f"),
+    ("speakers", 20, lambda row: not row.text and row.extra["gender"] == "m"),
+    ("speakers", 35, lambda row: int(row.extra.get("age", 99)) < 16),
+    ("speakers", 20, lambda row: bool(row.text) and row.extra["gender"] == "f"),
+]
+"""Speech without instructed stress: a corpus, how many of its rows, and of what kind."""
 
-_WINDOW_S = 13
+_LONGEST_S = 6.5
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    row: Row
-    reference: Line
-    heard: Line
-    clip: Clip
-    marked: np.ndarray  # for each heard word
-    states: Floats | None
+    """One sentence. It holds only plain values, so that a cache of takes outlives the code."""
+
+    id: str
+    corpus: str
+    speaker: str
+    language: str
+    sentence: str  # such as A01; empty outside the emphasis corpus
+    text: str  # the reference, with its marks
+    spellings: list[tuple[str, bool]]  # of the heard words: text, and whether joined to the last
+    times: np.ndarray  # their starts and ends in the samples
+    samples: Floats
+    marked: np.ndarray
     changes: tuple[str, ...] = ()  # what was done to the sound
 
     @property
-    def sentence(self) -> str:
-        """Such as A01; empty outside the emphasis corpus."""
-        return self.row.extra.get("sentence", "")
+    def key(self) -> tuple[str, ...]:
+        return self.id, *self.changes
+
+    @property
+    def clip(self) -> Clip:
+        return Clip(self.samples)
+
+    @property
+    def heard(self) -> Line:
+        both = zip(self.spellings, self.times.tolist(), strict=True)
+        return make_line((Word(t, *span, joined=j) for (t, j), span in both), self.language)
+
+    @property
+    def reference(self) -> Line:
+        return parse_line(self.text, self.language)
 
     @property
     def instructed(self) -> bool:
-        return "*" in self.row.text
+        return "*" in self.text
 
     @property
     def scored(self) -> bool:
@@ -65,77 +81,63 @@ class Take:
         return self.sentence.startswith(tuple("ABCD" if self.instructed else "AB"))
 
 
-def recognized(sounds: Iterable[tuple[Row, Floats]], whisper: Whisper) -> Iterator[Take]:
-    """Rows of the emphasis corpus, each heard alone. Those without words are left out."""
-    spoken = ((row, clip) for row, samples in sounds if (clip := _speech(samples)))
-    for language, own in groupby(spoken, lambda pair: pair[0].language):
-        rows, clips = zip(*own, strict=True)
-        utterances = WhisperRecognizer(whisper).recognize(clips, language)
-        for row, utterance in zip(rows, utterances, strict=True):
-            reference, heard = parse_line(row.text, language), utterance.sentence.source
-            marked = np.zeros(len(heard.words), bool)
-            marked[[j for i, j in pair_words(reference, heard) if reference.words[i].stressed]] = 1
-            if heard.words:
-                yield Take(
-                    row, reference, heard, utterance.clip, marked, utterance.byproducts.states
-                )
-
-
-def emphasis_takes(data: Path, whisper: Whisper) -> list[Take]:
-    rows = [row for row in read_corpus(data / "emphasis") if row.extra["sentence"] < "E"]
-    return list(recognized(((row, load(row.audio)) for row in rows), whisper))
+def emphasis_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
+    """Every row of the corpus, heard alone."""
+    rows = read_corpus(data / "emphasis")
+    for row, utterance in _recognized(((row, _speech(row)) for row in rows), whisper):
+        yield _take(row.id, "emphasis", row, utterance)
 
 
 def plain_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
-    """The sentences that are found in each set's clips, joined into one recording."""
-    for (name, language), seconds in PLAIN_S.items():
-        rows = [r for r in read_corpus(data / name) if r.language == language and len(r.text) > 9]
-        chosen = []
-        for row in np.random.default_rng(0).permutation(rows):
-            if seconds > 0 and (duration := probe(row.audio).duration) < 15:
-                chosen.append(row)
-                seconds -= duration
-        windows = speech_windows([join_rows(chosen, trim=False).samples])
-        sentences = SentenceFinder().regroup(
-            WhisperRecognizer(whisper).recognize(windows, language)
-        )
-        for number, utterance in enumerate(sentences):
-            heard, row = utterance.sentence.source, Row(id=f"{name} {number}", language=language)
-            if len(heard.words) > 2:
-                marked = np.zeros(len(heard.words), bool)
-                yield Take(row, heard, heard, utterance.clip, marked, utterance.byproducts.states)
+    """The sentences of three words or more that are found at the start of each chosen row."""
+    random, used = np.random.default_rng(0), set()
+    for corpus, count, wanted in PLAIN:
+        rows = [row for row in read_corpus(data / corpus) if wanted(row) and row.id not in used]
+        chosen = sorted(random.permutation(rows)[:count], key=lambda row: row.language)
+        used |= {row.id for row in chosen}
+        for row, heard in _recognized(((row, _opening(_speech(row))) for row in chosen), whisper):
+            sentences = SentenceFinder().regroup([heard] if heard.sentence.source.words else [])
+            for number, utterance in enumerate(sentences):
+                if len(utterance.sentence.source.words) > 2:
+                    yield _take(f"{row.id}/{number}", corpus, row, utterance)
 
 
-def encoded(takes: Sequence[Take], whisper: Whisper) -> dict[Take, Floats]:
-    """Each take's states in a window with a few others, as in a long recording."""
-    encoder, layers = whisper.encoder, whisper.spec.tapped_layers
-    states = {}
-    for company in _companies(takes):
-        window = join([take.clip.samples for take in company], gaps_s=(0, 0.1))
-        clip = Clip(window.samples)
-        encoding = encoder.encode(encoder.features(clip.samples), layers)
-        for take, (start, _) in zip(company, window.spans, strict=True):
-            words = take.heard.shifted(start - take.clip.start).words
-            states[take] = stress_states(encoding.layers.values(), words, clip)
-    return states
+def _recognized(
+    sounds: Iterable[tuple[Row, Clip]], whisper: Whisper
+) -> Iterator[tuple[Row, Utterance]]:
+    for language, own in groupby(sounds, lambda pair: pair[0].language):
+        rows, clips = zip(*own, strict=True)
+        yield from zip(rows, WhisperRecognizer(whisper).recognize(clips, language), strict=True)
 
 
-def _companies(takes: Sequence[Take]) -> Iterator[list[Take]]:
-    """Takes of one language and with the same changes, in random order, a window's worth each."""
+def _take(name: str, corpus: str, row: Row, utterance: Utterance) -> Take:
+    heard, clip, reference = utterance.sentence.source, utterance.clip, row.text or ""
+    wanted, marked = parse_line(reference, row.language), np.zeros(len(heard.words), bool)
+    if "*" in reference:
+        marked[[j for i, j in pair_words(wanted, heard) if wanted.words[i].stressed]] = True
+    return Take(
+        name,
+        corpus,
+        row.speaker or row.id,
+        row.language,
+        row.extra.get("sentence", "") if corpus == "emphasis" else "",
+        reference,
+        [(word.text, word.joined) for word in heard.words],
+        np.array([(word.start, word.end) for word in heard.words]).reshape(-1, 2) - clip.start,
+        clip.samples,
+        marked,
+    )
 
-    def kind(take: Take) -> tuple[object, ...]:
-        return take.row.language, bool(take.sentence), take.changes
 
-    for _, alike in groupby(sorted(np.random.default_rng(0).permutation(takes), key=kind), kind):
-        company: list[Take] = []
-        for take in alike:
-            if company and sum(t.clip.duration for t in (*company, take)) > _WINDOW_S:
-                yield company
-                company = []
-            company.append(take)
-        yield company
+def _speech(row: Row) -> Clip:
+    samples = load(row.audio)
+    windows = list(speech_windows([samples])) or [Clip(samples)]
+    return Clip(samples).between(windows[0].start, windows[-1].end)
 
 
-def _speech(samples: Floats) -> Clip | None:
-    windows = list(speech_windows([samples]))
-    return Clip(samples).between(windows[0].start, windows[-1].end) if windows else None
+def _opening(clip: Clip) -> Clip:
+    """A long clip is cut at its longest early pause."""
+    pauses = [(end - begin, begin) for begin, end in silences(clip) if 2 < begin < _LONGEST_S]
+    if clip.duration <= _LONGEST_S:
+        return clip
+    return clip.between(clip.start, clip.start + max(pauses, default=(0, _LONGEST_S))[1] + 0.1)

@@ -1,79 +1,72 @@
 """Figures for speech that the models have not seen, on the words that the recogniser heard."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import augment
 import numpy as np
 from hearing import Example, Models
-from takes import Take, recognized
+from takes import Take
 
-from vivavoce.backends.whisper.engine import Whisper
-from vivavoce.document import STRESSED
 from vivavoce.evaluate.metrics.prosody import emphasis_tally
 from vivavoce.evaluate.metrics.scores import Tally, summarize
-from vivavoce.protocols import Floats
 from vivavoce.text.marks import make_line
 
 NOT_FOR_TUNING = ("fr", "de", "mk")
 """Settings were compared on the other languages only."""
 
 
-def report_hearing(real: Sequence[Example], extra: Sequence[Example], models: Models) -> None:
-    scored = [example for example in real if example.take.scored]
-    report("all", scored, models)
-    report("not used for tuning", [e for e in scored if e.cell[0] in NOT_FOR_TUNING], models)
-    for language in sorted({example.cell[0] for example in scored}):
-        report(language, [e for e in scored if e.cell[0] == language], models)
-    report("with unmarked contrasts", real, models)
-    for change in ("in company", "revoiced"):
-        report(change, [e for e in extra if e.take.changes == (change,)], models)
+def _real(take: Take) -> bool:
+    return take.scored and not take.changes
 
-    fifths = np.concatenate([5 * models[e.cell](e.inputs) for e in scored]).clip(max=4).astype(int)
-    marked = np.concatenate([example.take.marked for example in scored])
+
+def _changed(*changes: str) -> Callable[[Take], bool]:
+    return lambda take: take.scored and bool(take.changes) and take.changes[-1] in changes
+
+
+_SUBSETS: dict[str, Callable[[Take], bool]] = {
+    "A to D": _real,
+    "not used for tuning": lambda take: _real(take) and take.language in NOT_FOR_TUNING,
+    "with the unmarked C and D": lambda take: "A" <= take.sentence < "E" and not take.changes,
+    "group B: first words, mostly pronouns": lambda take: _real(take) and take.sentence[0] == "B",
+    "group E: whole phrases": lambda take: take.sentence > "E",
+    "made women's": _changed("revoiced"),
+    "made questions": _changed("asked"),
+    "over music": _changed("over music"),
+    "noise, echo or telephone": _changed("noisy", "echoing", "telephoned"),
+    "cough, hesitation or drawl": _changed("interrupted", "drawn out"),
+    "lively": lambda take: not take.sentence and not take.changes,
+    "lively: acted": lambda take: take.corpus == "dialogue" and not take.changes,
+}
+
+
+def report_hearing(examples: Sequence[Example], models: Models) -> None:
+    tallies = {e.take: _tally(e, models) for e in examples if e.take.sentence or not e.take.changes}
+    for name, wanted in _SUBSETS.items():
+        show(name, [tally for take, tally in tallies.items() if wanted(take)])
+    for speaker in sorted({take.speaker for take in tallies if take.sentence}):
+        show(speaker, [t for take, t in tallies.items() if _real(take) and take.speaker == speaker])
+    real = [example for example in examples if _real(example.take)]
+    fifths = np.concatenate([5 * emphases(e, models) for e in real]).clip(max=4).astype(int)
+    marked = np.concatenate([example.take.marked for example in real])
     shares = (f"{marked[fifths == fifth].mean():.0%}" for fifth in range(5))
     print("  share marked, by fifths of emphasis:", *shares)
 
-    plain = [e for e in extra if not e.take.sentence and not e.take.changes and e.cell in models]
-    flags = [models[example.cell](example.inputs) >= STRESSED for example in plain]
-    sentences, words = np.mean([flag.any() for flag in flags]), np.concatenate(flags).mean()
-    print(f"  plain speech: {sentences:.0%} of {len(flags)} sentences, {words:.1%} of words")
 
-
-def report_hardships(
-    takes: Sequence[Take], whisper: Whisper, models: Models, babble: Floats
-) -> None:
-    """What must not create stress. Each neutral take is altered, and recognised again."""
-    random = np.random.default_rng(1)
-
-    def inner(take: Take) -> int:
-        return random.integers(max(1, len(take.marked) - 1))
-
-    hardships = {
-        "babble at 10 dB": lambda take: augment.noisy(take, babble, 10, random),
-        "telephone band": augment.telephoned,
-        "cough": lambda take: augment.interrupted(take, inner(take), augment.cough(take, random)),
-        "hesitation": lambda take: augment.hesitating(take, inner(take), random),
-        "drawn-out last word": lambda take: augment.drawn_out(take, -1, random),
-    }
-    neutral = [take for take in takes if take.scored and not take.instructed]
-    for name, alter in hardships.items():
-        sounds = ((take.row, alter(take).clip.samples) for take in neutral)
-        report(name, map(Example.of, recognized(sounds, whisper)), models)
-
-
-def report(name: str, tests: Iterable[Example], models: Models) -> None:
-    tallies = []
-    for test in tests:
-        take, emphases = test.take, models[test.cell](test.inputs)
-        words = (replace(w, emphasis=e) for w, e in zip(take.heard.words, emphases, strict=True))
-        tallies.append(emphasis_tally(take.reference, make_line(words, take.heard.language)))
-    show(name, tallies)
+def emphases(example: Example, models: Models) -> np.ndarray:
+    return models[example.cell](example.inputs, example.cues.asking)
 
 
 def show(name: str, tallies: Sequence[Tally]) -> None:
     scores = (
-        f"{key} {s.value:.3g} ({s.low:.3g} to {s.high:.3g}, {s.rows} rows)"
+        f"{key} {s.value:.3g} ({s.low:.2g} to {s.high:.2g}, {s.rows} rows)"
         for key, s in summarize(tallies).items()
     )
-    print(f"  {name}:", "; ".join(scores), flush=True)
+    if tallies:
+        print(f"  {name}:", "; ".join(scores), flush=True)
+
+
+def _tally(example: Example, models: Models) -> Tally:
+    take, heard = example.take, emphases(example, models)
+    words = (replace(w, emphasis=e) for w, e in zip(take.heard.words, heard, strict=True))
+    line = make_line(words, take.language)
+    return emphasis_tally(take.reference if take.sentence else take.heard, line)

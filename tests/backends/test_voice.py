@@ -12,6 +12,7 @@ from vivavoce.dub.casting import Voices
 from vivavoce.errors import ModelUnavailableError
 from vivavoce.models.store import Store
 from vivavoce.text.marks import make_line, parse_line, plain_line
+from vivavoce.text.syllables import syllables
 
 PIPER = "en_US-ljspeech-medium"
 LINE = plain_line("I never said she took it.", "en")
@@ -173,3 +174,37 @@ def test_espeak_leaves_no_language_mute(language, text):
     speech = cast("espeak", language).speak(plain_line(text, language))
     assert all(word.end - word.start > 0.05 for word in speech.line.words)
     assert len(tones(speech)) > 30
+
+
+def spread(speech, start=0.0):
+    return np.ptp(np.percentile(tones(speech, start), [10, 90]))
+
+
+def test_the_pitch_range_and_height_are_the_speakers(voice, neutral):
+    flat, lively = (
+        voice.speak(replace(LINE, delivery=Delivery(range_st=spread(neutral) * k, pitch_st=up)))
+        for k, up in ((0.6, 0), (1.4, 2))
+    )
+    assert spread(flat) < 0.8 * spread(neutral) and spread(lively) > 1.15 * spread(neutral)
+    assert np.median(tones(lively)) - np.median(tones(flat)) == pytest.approx(2, abs=1)
+
+
+def test_deaccented_words_lose_their_peaks_and_the_others_keep_theirs():
+    voice, line = cast(PIPER), plain_line("Mary gave the yellow roses to Leonard.", "en")
+    tail = make_line([line.words[0], *(replace(w, deaccent=1) for w in line.words[1:])], "en")
+    before, after = voice.speak(line), voice.speak(tail)
+    start = before.line.words[2].start
+    assert spread(after, start) < spread(before, start) / 2
+    assert np.allclose(tones(after)[:10], tones(before)[:10], atol=0.3)
+    assert len(after.samples) == len(before.samples)
+
+
+def test_an_absolute_pace_cancels_the_voices_own_changes_of_rate():
+    texts = ["It is a bit of a pity that it is over.", "Those five strange men found gold."]
+
+    def difference(delivery):
+        lines = [replace(plain_line(text, "en"), delivery=delivery) for text in texts]
+        counts = [sum(syllables(word.text) for word in line.words) for line in lines]
+        return np.ptp(np.log([cast(PIPER).duration(line) for line in lines]) - np.log(counts))
+
+    assert difference(Delivery(absolute_pace=True)) < difference(Delivery()) / 2

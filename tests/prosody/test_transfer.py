@@ -119,6 +119,47 @@ def test_only_a_question_keeps_its_final_rise():
     )
 
 
+def test_a_steep_rise_asks_without_a_question_mark_unless_it_may_be_a_tone():
+    def rise_st(source, languages):
+        plain = sentence(source, "You come.", "0-0 1-1", languages, Delivery(rise_st=7))
+        return carry(plain).target.delivery.rise_st
+
+    assert (rise_st("Tu viens.", "fr en"), rise_st("你来。", "zh en")) == (7, 0)
+
+
+def test_an_accent_too_weak_for_a_mark_is_carried_in_proportion():
+    def said(emphasis):
+        links, emphases = "0-0 1-2 2-1", [0.02, 0.05, emphasis]
+        return carry(sentence("un chien noir", "a black dog", links, emphasis=emphases)).target
+
+    faint, weak, nearly, marked = map(said, (0.06, 0.2, 0.45, 0.9))
+    assert not any(word.profile or word.deaccent for word in faint.words)
+    assert nearly.text == "a black dog" and marked.text == "a *black* dog"
+    gains = [line.words[1].profile.gain_db[0] for line in (weak, nearly, marked)]
+    after = [line.words[2].deaccent for line in (weak, nearly, marked)]
+    assert 0 < gains[0] < gains[1] < gains[2] and 0 < after[0] < after[1] < after[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "flattened"),
+    [
+        ("I *never* said that, my friend", "said that,"),
+        ("the *green* one and her *blue* car", "one and her car"),
+        ("on *Sunday*, and we have tickets", ""),
+    ],
+)
+def test_what_follows_a_focus_is_flattened_to_the_end_of_its_phrase(text, flattened):
+    line = parse_line(text, "en")
+    assert " ".join(word.text for word in style(line).words if word.deaccent) == flattened
+    assert not any(word.deaccent for word in style(line, "duration").words)
+
+
+def test_an_exclamation_keeps_its_height_and_range_within_what_a_voice_can_do():
+    shouted = Delivery(gain_db=4, pitch_st=9, range_st=12)
+    said = carry(sentence("Attention !", "Watch out!", "0-0", delivery=shouted)).target.delivery
+    assert said == replace(shouted, pitch_st=3)
+
+
 def test_the_three_systems_carry_nothing_then_time_then_all():
     plain = sentence(
         "*Toi* ici ?", "You here?", "0-0 1-1", delivery=Delivery(1.2, 3, 4), pause_s=[0.3, 0]

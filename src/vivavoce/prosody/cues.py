@@ -20,6 +20,8 @@ _BAND = slice(200 * _WINDOW // RATE, 3400 * _WINDOW // RATE)  # about what a tel
 _OCTAVE_ERROR_ST = 14  # from the sentence's median
 _CONSONANT, _LONGEST_CLUSTER = 8, 25  # frames
 _ENDING = 40  # voiced frames over which a question rises
+_HIGH_END_ST = 4  # over the lower quartile of the sentence
+_TUNE = 20  # voiced frames, the fewest that have a range
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,7 +38,11 @@ class AcousticCues:
     mid_st: Floats
     high_st: Floats
     fall_st: Floats  # from the word's first half to its second
-    rise_st: float  # at the sentence's end
+    onset_st: Floats  # of the word's first voiced frames
+    offset_st: Floats  # and of its last
+    rise_st: float  # at the sentence's end, over the dip before it
+    asking: float  # from 0 to 1: how surely it ends high, as a yes-no question does
+    range_st: float  # from the 10th to the 90th percentile; 0 if too little is voiced
 
 
 def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
@@ -61,7 +67,12 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
     level_db, peak_db = levels.T
     gaps = [after[0] - before[-1] - 1 for before, after in pairwise(spans)]
     tones = _without_octave_errors([pitch[frames] for frames in voiced])
-    low_st, mid_st, high_st, fall_st = np.array([_shape(tone) for tone in tones], np.float32).T
+    shapes = np.array([_shape(tone) for tone in tones], np.float32).T
+    low_st, mid_st, high_st, fall_st, onset_st, offset_st = shapes
+    tune = np.concatenate(tones)
+    low, quartile, high = np.percentile(tune, [10, 25, 90]) if len(tune) >= _TUNE else (0, 0, 0)
+    end_st = float(np.median(tune[-7:]) - quartile) if len(tune) >= _TUNE else 0.0
+    question = asks(words[-1].text)
     return AcousticCues(
         syllables=np.array([syllables(word.text) for word in words], np.float32),
         seconds=np.array([len(span) * STEP_S for span in spans], np.float32),
@@ -73,8 +84,18 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
         mid_st=mid_st,
         high_st=high_st,
         fall_st=fall_st,
-        rise_st=_final_rise(np.concatenate(tones)),
+        onset_st=onset_st,
+        offset_st=offset_st,
+        # A question may rise early, after its accent, and stay high.
+        rise_st=max(_final_rise(tune), end_st if question and end_st >= _HIGH_END_ST else 0),
+        asking=float(np.clip(end_st / _HIGH_END_ST * 2 - 1, 0, 1)) * (1 if question else 0.5),
+        range_st=float(high - low),
     )
+
+
+def asks(text: str) -> bool:
+    """Whether it ends in a question mark, which quotes or a stress mark may follow."""
+    return any(mark in text[-3:] for mark in "?？؟")
 
 
 def _around_voice(span: Frames, voiced: Frames) -> Frames:
@@ -98,11 +119,12 @@ def _without_octave_errors(tones: list[Floats]) -> list[Floats]:
 
 
 def _shape(tone: Floats) -> tuple[float, ...]:
-    """A word's low, middle and high pitch, and its fall."""
+    """A word's low, middle and high pitch, its fall, and its first and last pitch."""
     if len(tone) < 3:
-        return (np.nan,) * 4
+        return (np.nan,) * 6
     half, edge, ordered = len(tone) // 2, max(1, len(tone) // 10), np.sort(tone)
-    return ordered[edge], ordered[half], ordered[-1 - edge], tone[:half].mean() - tone[half:].mean()
+    fall = tone[:half].mean() - tone[half:].mean()
+    return ordered[edge], ordered[half], ordered[-1 - edge], fall, tone[:4].mean(), tone[-4:].mean()
 
 
 def _final_rise(tone: Floats) -> float:

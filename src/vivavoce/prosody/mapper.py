@@ -102,20 +102,24 @@ class Mapper:
             ) from error
         return cls(pairs)
 
-    def __call__(self, source: Word, target: Word) -> Profile | None:
-        """The profile that `target` takes from `source`; None leaves it to the voice."""
+    def __call__(self, source: Word, target: Word, weak: float = 0.0) -> Profile | None:
+        """The profile that `target` takes from `source`; None leaves it to the voice.
+
+        `weak` is the share of a stress that it gets if the source has no mark.
+        """
         if source.profile and (pair := self.pairs.get(_key(source, target))):
             inputs, outputs = pair.slices
             return to_profile(pair.ridge(to_vector(source.profile, inputs)), outputs)
-        return stress(source.profile) if source.stressed else None
+        share = 1.0 if source.stressed else weak
+        return stress(source.profile, share) if share else None
 
 
-def stress(heard: Profile | None = None) -> Profile:
+def stress(heard: Profile | None = None, share: float = 1.0) -> Profile:
     """How to say a word that was stressed like this, or like most if its stress was only typed."""
     weights = shipped("mapper")
     steps = Ridge(weights["matrix"])(to_vector(heard) if heard else weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
-    return to_profile(np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS))
+    return to_profile(share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS))
 
 
 def _fit_smoothly(x: list[Floats], y: list[Floats], slices: list[int], alpha: float) -> Ridge:

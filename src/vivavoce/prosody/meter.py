@@ -17,9 +17,9 @@ from vivavoce.prosody.shipped import shipped
 from vivavoce.prosody.stress import StressModel, inputs
 from vivavoce.protocols import Byproducts, Clip, Utterance
 from vivavoce.text.marks import make_line
+from vivavoce.text.syllables import pace
 
 _SHORTEST_PAUSE_S = 0.18  # A stop consonant's closure can be nearly as long.
-_SYLLABLE_S = 0.18  # in read speech; it differs less between languages than between speakers
 _STRESSED_STEPS = 1.7
 _TELLING_WORDS = 8  # A greeting is often an octave above its speaker's usual pitch.
 _MOST_HELD = 3
@@ -54,7 +54,7 @@ class Meter:
         delivery = _delivery(cues, norm)
         byproducts = utterance.byproducts
         if all(word.profile for word in line.words):  # Word models know each word's neutral form.
-            delivery = replace(delivery, pace=line.delivery.pace)
+            delivery = replace(delivery, pace=line.delivery.pace, absolute_pace=False)
             words = [replace(w, emphasis=_emphasis(w.profile or Profile())) for w in line.words]
         else:
             words = self._heard(line.words, cues, norm, byproducts)
@@ -78,9 +78,9 @@ class Meter:
     ) -> list[Word]:
         features = contrasts(cues, norm)
         if byproducts.states is not None and (model := StressModel.load(byproducts.encoder)):
-            emphases = model(inputs(features, cues, byproducts.states))
+            emphases = model(inputs(features, cues, byproducts.states), cues.asking)
         else:
-            emphases = self._acoustic(features)
+            emphases = self._acoustic(features, cues.asking)
         profiles = map(to_profile, self._rises(features))
         return [
             replace(word, emphasis=round(emphasis, 3), profile=profile)
@@ -108,9 +108,17 @@ def _pause_s(gap_s: float) -> float:
 
 
 def _delivery(cues: AcousticCues, norm: Norm) -> Delivery:
-    """A few syllables say little about pace or loudness, so they move them less."""
+    """A few syllables say little about loudness and pitch, so they move them less."""
     syllables = float(cues.syllables.sum())
     trust = 1 - math.exp(-syllables / 4)
-    pace = _SYLLABLE_S * syllables / float(cues.seconds.sum())
     gain_db = float(np.median(cues.peak_db)) - norm.level_db
-    return Delivery(round(pace**trust, 3), round(trust * gain_db, 1), round(cues.rise_st, 1))
+    voiced = cues.mid_st[np.isfinite(cues.mid_st)]
+    pitch_st = float(np.median(voiced)) - norm.pitch_st if len(voiced) else 0.0
+    return Delivery(
+        pace=round(pace(syllables, float(cues.seconds.sum())), 3),
+        gain_db=round(trust * gain_db, 1),
+        rise_st=round(cues.rise_st, 1),
+        pitch_st=round(trust * pitch_st, 1),
+        range_st=round(cues.range_st, 1),
+        absolute_pace=True,
+    )

@@ -1,8 +1,9 @@
 """Where in a translation the source's stresses and pauses belong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from vivavoce.document import Line, Link, Word
+from vivavoce.document import STRESSED, Line, Link, Word
 from vivavoce.prosody.digits import digits_of
 from vivavoce.text.function_words import Weight, weight
 from vivavoce.text.languages import language
@@ -10,6 +11,8 @@ from vivavoce.text.words import peel
 
 _BREAK_S = 0.3  # A shorter pause is not worth a new phrase, which changes the voice's melody.
 _LONGEST_PAUSE_S = 2.0
+_AUDIBLE = 0.1  # the emphasis from which an accent is carried
+_FLATTEST, _LONGEST_TAIL = 0.8, 8  # the share of an accent that goes, and in how many words
 
 
 def origins(source: Line, target: Line, links: Sequence[Link]) -> dict[int, Word]:
@@ -21,6 +24,29 @@ def origins(source: Line, target: Line, links: Sequence[Link]) -> dict[int, Word
     for index, word in sorted(enumerate(source.words), key=lambda item: item[1].emphasis):
         result |= dict.fromkeys(_counterparts(index, source, target, links), word)
     return result
+
+
+def weak_accent(source: Line) -> tuple[Word | None, float]:
+    """The most prominent word that has no mark, and the share of a stress that it is to get."""
+    word = max((w for w in source.words if not w.stressed), key=lambda w: w.emphasis, default=None)
+    if word is None or word.emphasis <= _AUDIBLE:
+        return None, 0.0
+    return word, round(0.3 + 0.6 * (word.emphasis - _AUDIBLE) / (STRESSED - _AUDIBLE), 2)
+
+
+def deaccented(words: Sequence[Word], weak: Mapping[int, float]) -> tuple[Word, ...]:
+    """After an accent the voice's own accents go, as far as the phrase's end.
+
+    `weak` gives, by index, the strength of the accents that have no mark.
+    """
+    result, share, left = [], 0.0, 0
+    for index, word in enumerate(words):
+        share = share if left else 0.0
+        result.append(replace(word, deaccent=0.0 if word.profile else round(_FLATTEST * share, 2)))
+        if accent := 1.0 if word.stressed else weak.get(index, 0.0):
+            share, left = max(accent, share), _LONGEST_TAIL + 1
+        left = 0 if word.pause_s or _punctuated(word) else max(0, left - 1)
+    return tuple(result)
 
 
 def pauses(source: Line, target: Line, links: Sequence[Link]) -> list[float]:

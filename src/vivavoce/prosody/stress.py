@@ -13,6 +13,7 @@ ACOUSTIC = "acoustic"
 
 _SECOND_STRESS = 0.7  # Once a sentence has one stress, another needs this much less of a score.
 _USUAL_WORDS = 9
+_BASELINE = 0.0  # the share of the sentence's median score that is taken from every word
 
 
 def inputs(contrasts: Floats, cues: AcousticCues, states: Floats | None) -> Floats:
@@ -25,9 +26,13 @@ def inputs(contrasts: Floats, cues: AcousticCues, states: Floats | None) -> Floa
 
 @dataclass(frozen=True, slots=True, eq=False)
 class StressModel:
-    """A word is evidence for itself and its neighbours, which stress makes flatter and softer."""
+    """A word is evidence for itself and its neighbours, which stress makes flatter and softer.
 
-    weights: Floats  # columns for the next word, itself and the previous; the last row is the bias
+    In a yes-no question the accent is low and what follows is high, so a second set of weights is
+    added to the first as far as the sentence is asking.
+    """
+
+    weights: Floats  # [set, input or bias, vote for the next word, itself and the previous]
     calibration: Floats  # the score at which a word counts as stressed, and the log odds per unit
 
     @classmethod
@@ -48,15 +53,16 @@ class StressModel:
     def tensors(self, name: str) -> dict[str, Floats]:
         return {f"{name}/weights": self.weights, f"{name}/calibration": self.calibration}
 
-    def scores(self, rows: Floats) -> Floats:
+    def scores(self, rows: Floats, asking: float) -> Floats:
         """For the words of one sentence. A long one is no likelier to hold a stress."""
-        votes = np.pad(rows @ self.weights[:-1] + self.weights[-1], ((1, 1), (0, 0)))
+        weights = self.weights[0] + np.float32(asking) * self.weights[1]
+        votes = np.pad(rows @ weights[:-1] + weights[-1], ((1, 1), (0, 0)))
         own = votes[:-2, 0] + votes[1:-1, 1] + votes[2:, 2]
-        own -= np.log(max(len(rows) / _USUAL_WORDS, 1))
+        own -= np.log(max(len(rows) / _USUAL_WORDS, 1)) + _BASELINE * np.median(own)
         return np.asarray(np.minimum(own + _SECOND_STRESS, own.max()), np.float32)
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Floats, asking: float) -> Floats:
         if len(rows) == 1:  # Stress is a contrast, and there is nothing to contrast with.
             return np.zeros(1, np.float32)
         threshold, slope = self.calibration
-        return np.asarray(0.5 + 0.5 * np.tanh(slope * (self.scores(rows) - threshold) / 2))
+        return np.asarray(0.5 + 0.5 * np.tanh(slope * (self.scores(rows, asking) - threshold) / 2))

@@ -1,64 +1,73 @@
 """Gives a translation the stress, pauses and delivery of its source."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from vivavoce.document import Delivery, Line, Link, Profile, Sentence
+from vivavoce.document import Delivery, Line, Profile, Sentence
 from vivavoce.options import Prosody
 from vivavoce.prosody import moving
+from vivavoce.prosody.cues import asks
 from vivavoce.prosody.digits import link_digits
 from vivavoce.prosody.mapper import Mapper, stress
+from vivavoce.text.languages import language
 from vivavoce.text.marks import make_line
 
 _GLOBAL = Mapper()
 _PACES = (0.7, 1.35)  # Beyond these a voice drawls or gabbles.
 _GAINS_DB = (-9.0, 6.0)
+_PITCHES_ST = (-1.5, 3.0)  # Further from its own pitch, a voice sounds like another person.
+_LEAST_PITCH_ST = 0.8
 _HIGHEST_RISE_ST = 8.0
+_ASKING_RISE_ST = 6.0  # asks a question, whatever the text says
 
 
 def carry(sentence: Sentence, prosody: Prosody = "full", mapper: Mapper = _GLOBAL) -> Sentence:
     """Mark the stress of a linked, plain translation, and plan how a voice is to say it."""
     if not sentence.target:
         return sentence
-    source = sentence.source
-    target, links = link_digits(source, sentence.target, sentence.links)
+    target, links = link_digits(sentence.source, sentence.target, sentence.links)
     words = list(target.words)
-    for place, origin in moving.origins(source, target, links).items():
-        profile = mapper(origin, words[place])
-        words[place] = replace(words[place], emphasis=origin.emphasis, profile=profile)
-    line = _deliver(source, make_line(words, target.language), links)
-    return replace(sentence, target=_limit(line, prosody), links=links)
+    for place, origin in moving.origins(sentence.source, target, links).items():
+        words[place] = replace(words[place], emphasis=origin.emphasis)
+    marked = replace(sentence, target=make_line(words, target.language), links=links)
+    return restyle(marked, prosody, mapper)
 
 
 def restyle(sentence: Sentence, prosody: Prosody = "full", mapper: Mapper = _GLOBAL) -> Sentence:
-    """Plan how to say a linked translation that a person edited. Their marks stand as they are."""
+    """Plan how to say a linked translation. Its marks stand, since a person may have set them."""
     source, target, links = sentence.source, sentence.target, sentence.links
     if not target:
         return sentence
-    words = list(style(target).words)
+    pauses = moving.pauses(source, target, links)
+    words = [replace(w, pause_s=s) for w, s in zip(style(target).words, pauses, strict=True)]
+    accented, share = moving.weak_accent(source)
+    weak = {}
     for place, origin in moving.origins(source, target, links).items():
         if origin.stressed == words[place].stressed:
-            words[place] = replace(words[place], profile=mapper(origin, words[place]))
-    line = _deliver(source, replace(target, words=tuple(words)), links)
+            weak[place] = share if origin is accented else 0.0
+            words[place] = replace(words[place], profile=mapper(origin, words[place], weak[place]))
+    line = replace(target, words=moving.deaccented(words, weak), delivery=_delivery(source, target))
     return replace(sentence, target=_limit(line, prosody))
 
 
 def style(line: Line, prosody: Prosody = "full") -> Line:
     """Plan how to say a line whose stress was typed as *marks*."""
-    words = (replace(word, profile=stress() if word.stressed else None) for word in line.words)
-    return _limit(replace(line, words=tuple(words)), prosody)
+    words = [replace(word, profile=stress() if word.stressed else None) for word in line.words]
+    return _limit(replace(line, words=moving.deaccented(words, {})), prosody)
 
 
-def _deliver(source: Line, target: Line, links: Sequence[Link]) -> Line:
-    pauses = moving.pauses(source, target, links)
-    words = tuple(replace(w, pause_s=pause) for w, pause in zip(target.words, pauses, strict=True))
-    heard, asks = source.delivery, _asks(source) or _asks(target)
-    delivery = Delivery(
+def _delivery(source: Line, target: Line) -> Delivery:
+    heard = source.delivery
+    # In a tone language a final rise may be the last word's tone.
+    by_intonation = heard.rise_st >= _ASKING_RISE_ST and not language(source.language).tonal
+    question = asks(source.text) or asks(target.text) or by_intonation
+    pitch_st = heard.pitch_st if abs(heard.pitch_st) >= _LEAST_PITCH_ST else 0.0
+    return replace(
+        heard,
         pace=_within(heard.pace, *_PACES),
         gain_db=_within(heard.gain_db, *_GAINS_DB),
-        rise_st=min(heard.rise_st, _HIGHEST_RISE_ST) if asks else 0.0,
+        rise_st=min(heard.rise_st, _HIGHEST_RISE_ST) if question else 0.0,
+        pitch_st=_within(pitch_st, *_PITCHES_ST),
     )
-    return replace(target, words=words, delivery=delivery)
 
 
 def _limit(line: Line, prosody: Prosody) -> Line:
@@ -66,14 +75,14 @@ def _limit(line: Line, prosody: Prosody) -> Line:
     if prosody == "full":
         return line
     if prosody == "off":
-        words = (replace(word, profile=None, pause_s=0.0) for word in line.words)
+        words = (replace(word, profile=None, pause_s=0.0, deaccent=0.0) for word in line.words)
         return replace(line, words=tuple(words), delivery=Delivery())
-    words = (replace(w, profile=w.profile and Profile(w.profile.stretch)) for w in line.words)
-    return replace(line, words=tuple(words), delivery=Delivery(pace=line.delivery.pace))
-
-
-def _asks(line: Line) -> bool:
-    return any(mark in line.text[-3:] for mark in "?？؟")
+    words = (
+        replace(word, profile=word.profile and Profile(word.profile.stretch), deaccent=0.0)
+        for word in line.words
+    )
+    timing = Delivery(pace=line.delivery.pace, absolute_pace=line.delivery.absolute_pace)
+    return replace(line, words=tuple(words), delivery=timing)
 
 
 def _within(value: float, low: float, high: float) -> float:

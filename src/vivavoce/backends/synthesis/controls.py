@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vivavoce.audio.pitch import semitones
-from vivavoce.document import Profile, Word
+from vivavoce.document import Delivery, Profile, Word
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.phonemes import MARKS, Phone, symbols_of
 
@@ -28,6 +28,10 @@ _LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
 _STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6), (1, 1, 0.6), (1, 1, 0.7)
 _GLIDE_S = 0.03  # Pitch and loudness take this long on either side of a change.
 _RISE_S = 0.3
+_NARROWEST, _NARROWEST_TONAL, _WIDEST = 0.55, 0.85, 1.6  # times the voice's own range
+_MOST_RESHAPED_ST = 6
+_STEEPEST_ST = 2  # over two frames
+_DEACCENTED_DB = -2.0
 # Voices learned their readers' hesitations. Pauses are the speaker's to set, so these are capped.
 _LONGEST_SPACE_S, _GAP_S = 0.08, 0.15
 
@@ -42,11 +46,14 @@ class Melody:
     key_st: float  # of the whole voice
     rise_st: float  # of a question's end, over the dip before it
     end_s: float  # of the last vowel
+    range_st: float = 0.0  # to which the voice's own range is scaled; 0 leaves it
+    deaccent: Reals | None = None  # the share of the voice's own accents to take away
 
     def spans(self, margin_s: float) -> Iterator[tuple[float, float]]:
         """The stretches in which the change can be heard, widened and merged."""
         rising = (self.times > self.end_s - 2 * _RISE_S) & (self.rise_st > 0)
-        heard = rising | (np.abs(self.change_st) >= 0.2)
+        heard = rising | (np.abs(self.change_st) >= 0.2) | (self.range_st > 0)
+        heard |= self.deaccent is not None and self.deaccent > 0.05
         reach = round(margin_s / STEP_S)
         near = np.convolve(heard, np.ones(2 * reach + 1))[reach:-reach] > 0
         for start, end in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
@@ -60,7 +67,8 @@ class Melody:
         whole. Elsewhere it replaces the voice's final fall, and adds nothing to a rise of its own.
         """
         change = np.interp(times, self.times, self.change_st)
-        if not (self.tonal or self.rise_st > 0) or not (usual := contour()).any():
+        reshaped = self.range_st > 0 or self.deaccent is not None
+        if not (self.tonal or self.rise_st > 0 or reshaped) or not (usual := contour()).any():
             return change + self.key_st
         floor, middle = np.percentile(semitones(usual[usual > 0]), [5, 50])
         own = np.nan_to_num(semitones(hz), nan=middle)
@@ -70,11 +78,35 @@ class Melody:
         rising = np.interp(times, [end - _RISE_S, full], [0, 1]) * (self.rise_st > 0)
         if self.tonal:
             change *= np.clip((own - floor) / max(middle - floor, 2), 0, 1.8)
+        if reshaped:
+            change += self._reshaping_st(times, own, semitones(usual))
+        if self.tonal:
             change += rising * min(self.rise_st, 3)
         else:
             dip = min(middle, float(np.interp(end - _RISE_S, times, own)))
             change += rising * np.clip(dip + self.rise_st - own - change, 0, 12)
         return np.asarray(change + self.key_st)
+
+    def _reshaping_st(self, times: Reals, own: Reals, contour: Floats) -> Reals:
+        """Flatten the accents that are to go, and scale the rest about the median to the range.
+
+        After a focus a statement stays low, and a question does not. Tones keep half their shape.
+        """
+        # A predicted contour sweeps up from zero where voicing begins, and that is not heard.
+        steady = contour[1:-1][np.abs(contour[2:] - contour[:-2]) < _STEEPEST_ST]
+        if not len(steady):
+            return np.zeros(len(times))
+        low, level, middle, high = np.percentile(steady, [10, 20, 50, 90])
+        # A value far outside is creak, or the tracker's error of an octave.
+        own = wanted = own.clip(low - 1, high + 2)
+        if self.deaccent is not None:
+            share = np.interp(times, self.times, self.deaccent) * (0.5 if self.tonal else 1)
+            wanted = own - share * (own - (middle if self.rise_st > 0 else level)).clip(0)
+        if self.range_st > 0:
+            least = _NARROWEST_TONAL if self.tonal else _NARROWEST
+            scale = np.clip(self.range_st / max(high - low, 1), least, _WIDEST)
+            wanted = middle + scale * (wanted - middle)
+        return np.asarray(wanted - own).clip(-_MOST_RESHAPED_ST, _MOST_RESHAPED_ST)
 
 
 class PhraseControls:
@@ -120,6 +152,10 @@ class PhraseControls:
             frames[phones] = _whole(wanted)
         return frames
 
+    def speaking_frames(self) -> int:
+        """How long the words take at the voice's own pace, without its pauses."""
+        return int(self.frames(1)[np.concatenate(self.sounds)].sum())
+
     def resized(self, frames: Counts, ratio: float) -> Counts:
         """Everything about `ratio` times as long, again rounded word by word."""
         resized: Counts = np.rint(frames * ratio).clip(1).astype(np.int64)
@@ -127,7 +163,7 @@ class PhraseControls:
             resized[phones] = _whole(frames[phones] * ratio)
         return resized
 
-    def melody(self, edges: Reals, rise_st: float, tonal: bool, key_st: float) -> Melody:
+    def melody(self, edges: Reals, delivery: Delivery, tonal: bool, key_st: float) -> Melody:
         """`edges` are the times at which the phones begin, and the last one ends."""
         times = np.arange(0, edges[-1], STEP_S)
         change = np.zeros(len(times))
@@ -138,7 +174,18 @@ class PhraseControls:
             _paint(change, times, edges, phones, np.clip(profile.pitch_st, -12, 12), weights)
         last = [phones for phones in self.sounds if len(phones)][-1]
         end = edges[last[np.flatnonzero(self._vowels(last)).max(initial=0)] + 1]
-        return Melody(times, _smooth(change), tonal, key_st, rise_st, float(end))
+        rise_st = 0 if self.words[-1].pause_s else delivery.rise_st  # Only the last has no pause.
+        deaccent = self._deaccent(times, edges)
+        return Melody(
+            times,
+            _smooth(change) + np.clip(delivery.pitch_st, -6, 6),
+            tonal,
+            key_st,
+            rise_st,
+            float(end),
+            delivery.range_st,
+            _smooth(deaccent) if deaccent.any() else None,
+        )
 
     def gains_db(self, edges: Reals, power: Reals) -> Reals:
         """The gain for each step of speech, given their `power`."""
@@ -151,7 +198,15 @@ class PhraseControls:
                 for _ in range(2):  # Scale the shape until the word's level has changed as asked.
                     louder = np.average(10 ** (_smooth(gains)[inside] / 10), weights=power[inside])
                     gains[inside] *= np.clip(wanted[0] / (10 * np.log10(louder) or 1), 0.7, 1.3)
-        return _smooth(gains)
+        return _smooth(gains + _DEACCENTED_DB * self._deaccent(times, edges))
+
+    def _deaccent(self, times: Reals, edges: Reals) -> Reals:
+        shares = np.zeros(len(times))
+        for word, phones in zip(self.words, self.sounds, strict=True):
+            if word.deaccent and len(phones):
+                inside = (times >= edges[phones[0]]) & (times < edges[phones[-1] + 1])
+                shares[inside] = np.clip(word.deaccent, 0, 1)
+        return shares
 
     def _profiled(self, default: Profile | None = None) -> Iterator[tuple[Profile, Counts]]:
         for word, phones in zip(self.words, self.sounds, strict=True):

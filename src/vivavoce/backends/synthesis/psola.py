@@ -22,7 +22,9 @@ def bend(samples: Floats, rate: int, melody: Melody) -> Floats:
         first, last = max(0, round(start * rate)), min(len(samples), round(end * rate))
         if last - first < 2 * _MARGIN_S * rate:
             continue
-        marks, voiced = _marks(samples[first:last], rate)
+        whole = first == 0 and last == len(samples)
+        hz = contour() if whole else track(samples[first:last], rate)
+        marks, voiced = _marks(samples[first:last], rate, hz)
         marks += first
         times = (marks[:-1] + marks[1:]) / 2 / rate
         shift = melody.shift_st(times, np.where(voiced, rate / np.diff(marks), 0), contour)
@@ -32,14 +34,14 @@ def bend(samples: Floats, rate: int, melody: Melody) -> Floats:
 
 def retime(samples: Floats, rate: int, old: Reals, new: Reals) -> Floats:
     """Move the sample positions `old` to `new`, keeping the pitch."""
-    marks, _ = _marks(samples, rate)
+    marks, _ = _marks(samples, rate, track(samples, rate))
     places = np.interp(marks, old, new)
     return _overlap_add(samples, marks, places, np.diff(places) / np.diff(marks))
 
 
-def _marks(samples: Floats, rate: int) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def _marks(samples: Floats, rate: int, hz: Floats) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Glottal pulses, filled in evenly to both ends; and whether each interval is a period."""
-    pulses = np.unique(np.r_[0, _pulses(samples, rate), len(samples)])
+    pulses = np.unique(np.r_[0, _pulses(samples, rate, hz), len(samples)]).tolist()
     marks, voiced = [0], []
     for start, end in pairwise(pulses):
         period = start > 0 and end < len(samples) and end - start <= rate / FLOOR_HZ
@@ -49,20 +51,21 @@ def _marks(samples: Floats, rate: int) -> tuple[NDArray[np.int64], NDArray[np.bo
     return np.array(marks), np.array(voiced)
 
 
-def _pulses(samples: Floats, rate: int) -> NDArray[np.int64]:
+def _pulses(samples: Floats, rate: int, hz: Floats) -> NDArray[np.int64]:
     """One mark a period: from each voiced stretch's peak outward, where the wave repeats best."""
-    hz = track(samples, rate)
+    periods = (rate / hz.clip(1, CEILING_HZ)).astype(int).tolist()
     step, pad = rate * STEP_S, 2 * rate // FLOOR_HZ
     padded = np.pad(samples, pad)
     pulses: list[int] = []
-    for begin, end in np.flatnonzero(np.diff(hz > 0, prepend=False, append=False)).reshape(-1, 2):
+    edges = np.flatnonzero(np.diff(hz > 0, prepend=False, append=False))
+    for begin, end in edges.reshape(-1, 2).tolist():
         low, high = int(begin * step), min(int(end * step), len(samples) - 1)
         peak = low + int(np.abs(samples[low:high]).argmax())
         pulses.append(peak)
         for direction in (-1, 1):
             mark = peak
             while low <= mark < high:
-                period = int(rate / min(hz[np.clip(int(mark / step), begin, end - 1)], CEILING_HZ))
+                period = periods[min(max(int(mark / step), begin), end - 1)]
                 half, slack, guess = period // 2, period // 8, pad + mark + direction * period
                 fit = np.correlate(
                     padded[guess - half - slack : guess + half + slack],
@@ -82,9 +85,9 @@ def _overlap_add(
     """
     phase = np.r_[0, np.cumsum(periods)]
     beats = np.linspace(0, phase[-1], max(1, round(phase[-1])) + 1)
-    targets = np.rint(np.interp(beats, phase, places)).astype(int)
-    sources = np.rint(np.interp(beats, phase, np.arange(len(marks)))).astype(int)
-    lengths = np.diff(marks)
+    targets = np.rint(np.interp(beats, phase, places)).astype(int).tolist()
+    sources = np.rint(np.interp(beats, phase, np.arange(len(marks)))).astype(int).tolist()
+    lengths = np.diff(marks).tolist()
     result = np.zeros(targets[-1], np.float32)
     for (start, end), (left, right) in zip(pairwise(targets), pairwise(sources), strict=True):
         left, right = min(left, len(lengths) - 1), max(right, 1)
@@ -94,5 +97,6 @@ def _overlap_add(
     return result
 
 
+@cache
 def _ramp(length: int) -> Reals:
     return np.square(np.sin(np.linspace(0, np.pi / 2, length, endpoint=False)))

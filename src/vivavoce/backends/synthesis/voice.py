@@ -19,9 +19,12 @@ from vivavoce.protocols import Floats, Speech
 from vivavoce.text.languages import language
 from vivavoce.text.marks import make_line, parse_line
 from vivavoce.text.pronunciation.spelling import spell
+from vivavoce.text.syllables import pace, syllables
 
 _BEFORE_S, _MARGINS_S = 0.05, 0.13  # kept for a phrase's first onset, and with its last decay
 _KEY_ST = {True: 4, False: 2}  # the most that a voice is shifted, by whether its engine transposes
+_OWN_PACES = (0.8, 1.25)  # Beyond these, the spelling probably misleads about the syllables.
+_CLEAR_PACES = (0.7, 1.35)  # Cancelling a voice's own rate never takes it outside these.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +45,21 @@ class SteeredVoice:
 
     def duration(self, line: Line) -> float:
         spoken = [piece for word in spell(_words(line), line.language) for piece in pieces(word)]
-        lengths = (self._length(self._score(phrase), line.delivery) for phrase in phrases(spoken))
+        delivery = self._relative(line.delivery, spoken)
+        lengths = (self._length(self._score(phrase), delivery) for phrase in phrases(spoken))
         return sum(lengths) / self._engine.rate
 
     def speak(self, line: Line, pitch_hz: float | None = None) -> Speech:
         rate, words = self._engine.rate, _words(line)
         spoken = [pieces(word) for word in spell(words, line.language)]
-        say = partial(self._take, line=line, key_st=self._key(pitch_hz))
+        delivery = self._relative(line.delivery, list(chain(*spoken)))
+        say = partial(self._take, line=replace(line, delivery=delivery), key_st=self._key(pitch_hz))
         takes = list(ordered_map(say, phrases(list(chain(*spoken))), min(usable_cores(), 8)))
         gain_db = levels.to_standard_db(np.concatenate([[0], *(take.power for take in takes)]))
         gain_db += np.clip(line.delivery.gain_db, -30, 12)
         sounds, spans, clock = [np.zeros(0, np.float32)], [], 0
         for take in takes:
-            sound, times = _finish(take, gain_db, self._length(take.score, line.delivery), rate)
+            sound, times = _finish(take, gain_db, self._length(take.score, delivery), rate)
             sounds.append(sound)
             spans += (np.floor((times + clock / rate) * 1000) / 1000).tolist()
             clock += len(sound)
@@ -65,6 +70,16 @@ class SteeredVoice:
         ]
         said = replace(make_line(timed, line.language), text=line.text, delivery=line.delivery)
         return Speech(np.concatenate(sounds), rate, said)
+
+    def _relative(self, delivery: Delivery, words: Sequence[Word]) -> Delivery:
+        """With the pace as a multiple of the voice's own on these words, which varies by line."""
+        if not delivery.absolute_pace:
+            return delivery
+        frames = sum(self._score(phrase).speaking_frames() for phrase in phrases(words))
+        own = pace(sum(syllables(word.text) for word in words), frames * self._engine.frame_s)
+        wanted = delivery.pace / np.clip(own, *_OWN_PACES)
+        limits = min(delivery.pace, _CLEAR_PACES[0]), max(delivery.pace, _CLEAR_PACES[1])
+        return replace(delivery, pace=float(np.clip(wanted, *limits)), absolute_pace=False)
 
     def _key(self, pitch_hz: float | None) -> float:
         wanted = 12 * np.log2(pitch_hz / self._engine.pitch_hz) if pitch_hz and pitch_hz > 0 else 0
@@ -89,9 +104,8 @@ class SteeredVoice:
         frames = score.resized(planned, 1 if engine.transposes else 2 ** (key_st / 12))
         played = round(engine.rate * frames.sum() / planned.sum() / 25) * 25
         edges = np.r_[0, np.cumsum(frames)] * engine.frame_s - engine.lead_s
-        rise_st = 0 if phrase[-1].pause_s else line.delivery.rise_st  # only the last has none
         tonal = language(line.language).tonal
-        melody = score.melody(edges, rise_st, tonal, key_st * engine.transposes)
+        melody = score.melody(edges, line.delivery, tonal, key_st * engine.transposes)
         sound = resample(self._read(_wording(phrase)).render(frames, melody), played, engine.rate)
         return _RenderedPhrase(
             score, sound, levels.power(sound, engine.rate), edges * engine.rate / played
