@@ -61,6 +61,7 @@ class Word:
     pause_s: float = 0.0  # silence after it, inside the sentence; measured or to be rendered
     spoken: str | None = None  # a respelling that the voice says in place of the text
     pace: float = 1.0  # of its phrase in a dub, as a multiple of the line's
+    deaccent: float = 0.0  # the share of the voice's own accent to take away, as after a focus
 
     @property
     def stressed(self) -> bool:
@@ -79,6 +80,9 @@ class Delivery:
     pace: float = 1.0  # above 1 is faster
     gain_db: float = 0.0
     rise_st: float = 0.0  # the final rise of a question
+    pitch_st: float = 0.0  # above the speaker's usual pitch, as in an exclamation
+    range_st: float = 0.0  # from the 10th to the 90th percentile of pitch; 0 is the voice's own
+    absolute_pace: bool = False  # `pace` is against read speech, not against the voice's own rate
 
 
 @dataclass(frozen=True, slots=True)
