@@ -174,6 +174,7 @@ def prompts_in(client, name, data):
     ("name", "text", "encoding"),
     [
         ("typed.txt", 'Il a dit "déjà".\n\n Oui, merci. \n', "utf-8"),
+        ("from a PDF", 'Il a dit "dé\x02jà".\nOui, merci.', "utf-8"),
         ("excel.txt", '"Il a dit ""déjà""."\r\n"Oui, merci."\r\n', "utf-16"),
         ("pasted", '"Il a dit\n""déjà""."\nOui, merci.', "utf-8"),
         ("numbered", '1\tIl a dit "déjà".\n2\tOui, merci.', "utf-8"),

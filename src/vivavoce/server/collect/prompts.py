@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from vivavoce.errors import InputError
-from vivavoce.files import read_lines
+from vivavoce.files import TYPED_MB, composed, read_text
 from vivavoce.formats.table import TABLES, TITLE_ROWS, read_cells
+from vivavoce.server.fields import cleaned
 from vivavoce.text.marks import plain_line, strip_marks
 
 _HEADINGS = ("prompt", "prompts")
@@ -17,7 +18,8 @@ def read_prompts(path: Path) -> list[str]:
     if path.suffix.lower() in TABLES:
         prompts = _column(path)
     else:
-        text = "\n".join(line.strip() for line in read_lines(path))
+        lines = cleaned(read_text(path, TYPED_MB)).replace("\ufeff", "").split("\n")
+        text = composed("\n".join(map(str.strip, lines)))
         prompts = _column(path) if "\t" in text else _unquoted(text).split("\n")
     if not (prompts := [" ".join(prompt.split()) for prompt in prompts if prompt.strip()]):
         raise InputError(f"{path.name} has no prompts")

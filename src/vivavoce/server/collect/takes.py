@@ -54,7 +54,8 @@ class TakeStore:
     def use(self, row: Row) -> None:
         """Put a take into the corpus, at the place of any that it replaces."""
         self.spares.pop(row.id, None)
-        replaced = {one.id: one for one in _rivals(row, self.used.values())}
+        others = (one for one in self.used.values() if one.id != row.id and prompt_of(one) >= 0)
+        replaced = {one.id: one for one in others if _place(one) == _place(row)}
         self.spares |= replaced
         rows = [*(row if id in replaced else one for id, one in self.used.items()), row]
         self.used = {one.id: one for one in rows}
@@ -62,8 +63,10 @@ class TakeStore:
     def move(self, rows: Iterable[Row], change: Callable[[Row], Row]) -> None:
         """Give takes another speaker or prompt. One that meets a take there becomes a spare."""
         rows = list(rows)
+        moving = {row.id for row in rows}
+        taken = {_place(row) for row in self.used.values() if row.id not in moving}
         for row in map(change, rows):
-            if row.id in self.used and not _rivals(row, self.used.values()):
+            if row.id in self.used and (_place(row) not in taken or prompt_of(row) < 0):
                 self.used[row.id] = row
             else:
                 self.used.pop(row.id, None)
@@ -116,12 +119,6 @@ def mend_manifest(manifest: Path) -> None:
 
 def _place(row: Row) -> tuple[str | None, int]:
     return row.speaker, prompt_of(row)
-
-
-def _rivals(row: Row, rows: Iterable[Row]) -> list[Row]:
-    """The other takes of the same speaker and prompt."""
-    place = _place(row)
-    return [one for one in rows if _place(one) == place and one.id != row.id and place[1] >= 0]
 
 
 def _folded(name: str) -> list[str]:
