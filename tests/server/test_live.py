@@ -252,6 +252,20 @@ def test_speech_without_a_pause_is_cut_and_none_is_lost(english):
     assert sum(clip.duration for clip in clips) == pytest.approx(60, abs=0.1)
 
 
+def test_a_finished_sentence_ends_after_a_shorter_pause_unless_a_button_is_held(english):
+    for held, pause_s, count in [(False, 0.3, 0), (False, 0.55, 1), (True, 0.55, 0)]:
+        turns = TurnDetector()
+        turns.held = held
+        assert not fed(turns, np.pad(load(english)[: -RATE // 4], (0, round(pause_s * RATE))))
+        assert len(turns.end_sentence()) == count
+
+
+def test_a_speaker_who_drops_their_voice_is_not_taken_for_the_room(french):
+    speech = load(french)[RATE // 4 : -RATE // 4]
+    [clip] = fed(TurnDetector(), np.concatenate([speech, speech, speech / 6, SILENCE]))
+    assert clip.duration == pytest.approx(3 * len(speech) / RATE, abs=0.4)
+
+
 @pytest.mark.parametrize("noise", ["restaurant", "babble_mixed"])
 def test_a_turn_ends_promptly_among_other_peoples_talk(data, french, noise):
     speech = np.pad(load(french)[RATE // 4 : -RATE // 4], (10 * RATE, round(1.2 * RATE)))

@@ -13,7 +13,8 @@ from vivavoce.protocols import RATE, Floats
 _HISTORY = 8 * RATE // HOP
 _LEAST_HISTORY = round(1.5 * RATE / HOP)  # In less, the quietest sound may be the speaker's own.
 _SMOOTHED = 3  # hops
-_FLOOR_QUANTILE = 0.2
+_LOWEST_QUANTILE, _FLOOR_QUANTILE = 0.05, 0.2
+_SPREAD_DB = 5.5  # between those two: one speaker's level dips far deeper than a crowd's
 _VOICED = 0.25  # the share of the quietest hops that the VAD takes for speech, if they are babble
 
 
@@ -35,6 +36,7 @@ class BabbleMeter:
         if len(self._history) < _LEAST_HISTORY:
             return np.inf
         levels, probabilities = np.array(self._history).T
-        floor_db = np.sort(levels)[int(_FLOOR_QUANTILE * len(levels))]
-        is_babble = np.mean(probabilities[levels <= floor_db] >= ONSET) > _VOICED
+        lowest_db, floor_db = np.quantile(levels, [_LOWEST_QUANTILE, _FLOOR_QUANTILE])
+        voiced = np.mean(probabilities[levels <= floor_db] >= ONSET)
+        is_babble = voiced > _VOICED and floor_db - lowest_db < _SPREAD_DB
         return float(level_db - floor_db) if is_babble else np.inf

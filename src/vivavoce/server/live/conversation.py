@@ -10,7 +10,7 @@ from typing import Any
 
 from vivavoce.audio.blocks import regrouped
 from vivavoce.audio.decode import resample
-from vivavoce.document import Flag, Line, Sentence
+from vivavoce.document import Flag, Line, Sentence, Word
 from vivavoce.errors import CancelledError
 from vivavoce.formats.document import to_data
 from vivavoce.pipeline import SessionState, Source, Turn
@@ -31,6 +31,7 @@ Send = Callable[[Event | Floats], Awaitable[None]]
 _PARTIAL_S = 1.0  # of new speech between partial results; a quarter of the turn, if that is more
 _MONOLOGUE_S = 8.0  # A longer turn gives up each sentence as it is finished.
 _PASSAGE_GAP_S = 2.0  # Hands-free, a longer pause ends a passage.
+_SENTENCE_WORDS = 4  # Whisper puts a full stop after any fewer, finished or not.
 _MOST_TURNS = 30  # that may wait
 
 
@@ -44,6 +45,12 @@ class _Draft:
 
     def is_of(self, clip: Clip) -> bool:
         return self.final and (clip.start, clip.end) == (self.clip.start, self.clip.end)
+
+    def is_finished_sentence(self) -> bool:
+        if not self.heard.done() or self.heard.cancelled() or self.heard.exception():
+            return False
+        words = _words(self.heard.result())
+        return len(words) >= _SENTENCE_WORDS and marked(words[-1]) == Gap.SENTENCE
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -187,6 +194,8 @@ class Conversation:
             self._speaking = True
             await self._announce("started")
         clip, last = self._turns.clip(), self._drafts[-1] if self._drafts else None
+        if self._turns.pausing and last and last.is_of(clip) and last.is_finished_sentence():
+            return await self._queue(self._turns.end_sentence())
         running = [draft for draft in self._drafts if not draft.heard.done()]
         if self._turns.pausing:
             due = len(running) < 2 and not (last and last.is_of(clip))
@@ -204,7 +213,7 @@ class Conversation:
 
     async def _partial(self, clip: Clip, language: str | None, final: bool) -> list[Utterance]:
         heard = await asyncio.to_thread(self._recognize, clip, language, final)
-        words = [word for utterance in heard for word in utterance.sentence.source.words]
+        words = _words(heard)
         if not words or clip.start < self._recognized - 1 / RATE:
             return heard
         line = make_line(words, heard[0].sentence.source.language)
@@ -248,6 +257,10 @@ class Conversation:
                 self._echo.remember(samples)
                 await self._send(samples)
             await self._send({"type": "spoken", "id": self._sentences})
+
+
+def _words(heard: Sequence[Utterance]) -> list[Word]:
+    return [word for utterance in heard for word in utterance.sentence.source.words]
 
 
 def _named(ref: str | None) -> Event:

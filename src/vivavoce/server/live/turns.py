@@ -15,6 +15,7 @@ _ONSET_DB, _OFFSET_DB = 8.0, 5.0  # above babble: what opens a turn, and what ke
 # A word or two is often a hesitation, and a long turn should take the next chance to end.
 _LENGTHS_S = (0.7, 2.0, 10.0, 20.0)
 _CLOSING_PAUSES_S = (0.8, 0.6, 0.6, 0.25)
+_SENTENCE_PAUSE_S = 0.44  # enough after a finished sentence
 _HELD_PAUSE_S = 1.0  # what holding the button adds to them
 
 
@@ -70,6 +71,10 @@ class TurnDetector:
         ended = self._close()
         self._drop(len(self._probabilities))
         return ended
+
+    def end_sentence(self) -> list[Clip]:
+        """The open turn's words are a finished sentence, so end it after a shorter pause."""
+        return [] if self.held or self._quiet * _HOP_S < _SENTENCE_PAUSE_S else self._close()
 
     def split(self, seconds: float) -> list[Clip]:
         """Make a turn of what came before this time, and keep the rest open."""

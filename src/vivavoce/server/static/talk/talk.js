@@ -76,11 +76,12 @@ function Conversation() {
   const entries = transcript.entries.value;
   const partial = interpreter.partial.value;
   const scroller = useRef(/** @type {HTMLElement | null} */ (null));
-  const node = scroller.current;
-  const following = !node || node.scrollHeight - node.scrollTop - node.clientHeight < FOLLOWING_PX;
+  const following = useRef(true);
+  const scrolled = (/** @type {{currentTarget: HTMLElement}} */ { currentTarget: node }) =>
+    (following.current = node.scrollHeight - node.scrollTop - node.clientHeight < FOLLOWING_PX);
   useLayoutEffect(() => {
-    if (following) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  }, [entries.length, partial]);
+    if (following.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
+  }, [entries.length, partial, interpreter.status.value.text]);
   const clear = () => {
     transcript.clear();
     stopPlayback();
@@ -101,7 +102,7 @@ function Conversation() {
     </div>
   `;
   return html`
-    <div id="conversation" ref=${scroller}>
+    <div id="conversation" ref=${scroller} onScroll=${scrolled}>
       <ol id="turns" aria-live="polite">
         ${entries.map((entry) => html`<${EntryView} key=${entry.key} entry=${entry} />`)}
       </ol>
