@@ -114,7 +114,7 @@ def _fitted(job: Job, options: Options, *, usual: bool) -> Job:
     reasons = {}
     if options.script and is_text(job.input):
         raise OptionError(f"--script is timed against a recording, and {job.input} is text")
-    if job.input.suffix.lower() == ".txt" and not is_spoken(job.formats):
+    if job.input.suffix.lower() == ".txt" and not options.to:
         advice = "to time it, give its recording as the input and the text as --script"
         reasons = dict.fromkeys(SUBTITLED, f"{job.input} has no times for subtitles; {advice}")
     for given in filter(None, (options.script, options.translation)):

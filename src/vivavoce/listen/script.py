@@ -20,6 +20,7 @@ from vivavoce.text.script import to_script
 
 _AHEAD = 300  # words that are heard before the first of them are settled
 _SLIP = 2  # words by which a recogniser may err, where a passage is longer
+_TELLING = 16  # bytes of different words that do not match by chance
 _LETTER_S = 0.05  # in quick speech
 _SHORTEST_S = 0.02
 
@@ -82,9 +83,10 @@ class ScriptAligner:
         if last:
             blocks.append(Match(len(heard), len(self._script), 0))
         else:
-            blocks = _to_a_window_end(blocks, heard)
-            if not blocks and len(heard) > 3 * _AHEAD:  # The script lacks all of it.
-                blocks = [Match(len(heard), self._at, 0)]
+            reached = sum(blocks[-1][1:]) if blocks else self._at
+            unscripted = len(heard) - (sum(blocks[-1][::2]) if blocks else 0) > 3 * _AHEAD
+            whole = [*blocks, Match(len(heard), reached, 0)]
+            blocks = whole if unscripted else _to_a_window_end(blocks, heard)
             windows = windows[: heard[sum(blocks[-1][::2]) - 1].window + 1] if blocks else []
         timed: list[_Timed] = []
         done = 0
@@ -102,7 +104,7 @@ class ScriptAligner:
         for end in (self._at + 2 * len(heard) + 50, None):
             matcher = SequenceMatcher(None, heard, self._keys[self._at : end], autojunk=False)
             *found, _ = matcher.get_matching_blocks()
-            kept = [block._replace(b=block.b + self._at) for block in _not_by_chance(found)]
+            kept = [block._replace(b=block.b + self._at) for block in _not_by_chance(found, heard)]
             if sum(block.size for block in kept) > len(heard) / 4:
                 break
         return kept
@@ -203,12 +205,19 @@ def _first_sentence(
     return words[:cut], words[cut:]
 
 
-def _not_by_chance(blocks: Sequence[Match]) -> Iterator[Match]:
-    """A common word or two may recur anywhere, so a short run counts only beside another."""
-    gaps = [max(b.a - a.a, b.b - a.b) - a.size for a, b in pairwise([Match(0, 0, 0), *blocks])]
-    for block, *around in zip(blocks, gaps, [*gaps[1:], 99], strict=False):
-        if block.size > 2 or min(around) <= 2 * block.size:
-            yield block
+def _not_by_chance(blocks: Sequence[Match], keys: Sequence[str]) -> Iterator[Match]:
+    """A few common words may recur anywhere. Runs count if they lie close and are long together."""
+    clusters: list[list[Match]] = [[Match(0, 0, 0)]]
+    for block in blocks:
+        last = clusters[-1][-1]
+        if max(block.a - last.a, block.b - last.b) - last.size > 2 * _SLIP:
+            clusters.append([])
+        clusters[-1].append(block)
+    yield from clusters[0][1:]
+    for cluster in clusters[1:]:
+        words = {key for first, _, size in cluster for key in keys[first : first + size]}
+        if sum(len(key.encode()) for key in words) >= _TELLING or len(words) > len(keys) / 2:
+            yield from cluster
 
 
 def _to_a_window_end(blocks: Sequence[Match], heard: Sequence[_Timed]) -> list[Match]:
