@@ -186,7 +186,7 @@ def test_an_excerpt_neither_poses_as_a_full_run_nor_replaces_one(run):
 
 def test_a_corrected_transcript_is_an_input(run):
     (transcript,) = run("a.txt", to=None)
-    assert listing() == ["a.json", "a.srt"]
+    assert listing() == ["a.json"]
     path = transcript.files[1]
     path.write_text(path.read_text().replace("Good morning.", "Good *night*."))
     run(path, formats="txt")

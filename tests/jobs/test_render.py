@@ -211,7 +211,7 @@ def test_the_background_can_change_without_speaking_again(before, english, said_
     assert not load("talk.en.wav", 0, 0.2).any()
 
 
-def test_a_bad_edit_or_an_edited_subtitle_file_stops_everything(before, english):
+def test_a_bad_edit_or_an_unreadable_subtitle_file_stops_everything(before, english):
     retype(1, "target", "An *open mark.")
     files = contents()
     with pytest.raises(InputError, match=r"sentence 2, target\.text"):
@@ -219,7 +219,7 @@ def test_a_bad_edit_or_an_edited_subtitle_file_stops_everything(before, english)
     assert contents() == files
     retype(1, "target", "Fine.")
     Path("talk.en.srt").write_text("mine")
-    with pytest.raises(OutputError, match=r"talk\.en\.srt was edited"):
+    with pytest.raises(InputError, match=r"talk\.en\.srt holds no cues"):
         render(PATH, english)
     assert render(PATH, english, force=True).respoken == (2,)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vivavoce.document import Word
 from vivavoce.errors import InputError
-from vivavoce.files import read_text
+from vivavoce.files import read_bytes
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.text.function_words import Weight, weight
 from vivavoce.text.languages import language
@@ -121,7 +121,7 @@ class BoundaryCues:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls(**json.loads(read_text(path)))
+            return cls(**json.loads(read_bytes(path)))
         except (ValueError, TypeError) as error:
             raise InputError(f"{path} is not a pause model: {error}") from error
 
