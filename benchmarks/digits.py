@@ -4,11 +4,12 @@
 
 DATA holds the corpora digits, noise, prompts and librispeech. Packs are trained into WORK and kept.
 Connected digits are a speaker's single digits, joined 3 to 7 at a time with gaps of 0 to 0.1 s.
-Settings were chosen with --dev, which neither trains on nor scores the test takes 0 to 4.
+Takes 15 to 39 are trained on, and 0 to 4 scored. Settings were chosen with --dev, on takes 5 to 14.
 """
 
 import argparse
 import time
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -21,8 +22,10 @@ from vivavoce.formats.corpus import read_corpus, write_corpus
 from vivavoce.formats.pack import Pack
 from vivavoce.listen.windows import speech_windows
 from vivavoce.packs.words.acoustic.hmm import viterbi
+from vivavoce.packs.words.acoustic.word_models import WordModels
 from vivavoce.packs.words.front_end import Spectrum
 from vivavoce.packs.words.recognizer import WordRecognizer
+from vivavoce.packs.words.storage import WordList, read_models, write_models
 from vivavoce.packs.words.train.aligner import Aligner
 from vivavoce.packs.words.train.recognizer import train_recognizer
 from vivavoce.protocols import RATE, Clip
@@ -37,11 +40,11 @@ SYSTEMS = {
 
 class Digits:
     def __init__(self, data, work, dev):
-        self.data, self.work, self.dev = data, work / ("dev" if dev else "test"), dev
+        self.data, self.work, self.dev = data, work, dev
         rows = read_corpus(data / "digits")
         takes = [int(row.id.rpartition("_")[2]) for row in rows]
         scored = range(5, 15) if dev else range(5)
-        self.train = [row for row, n in zip(rows, takes, strict=True) if n >= scored.stop]
+        self.train = [row for row, n in zip(rows, takes, strict=True) if n >= 15]
         self.scored = [row for row, n in zip(rows, takes, strict=True) if n in scored]
         self.speakers = sorted({row.speaker for row in rows})
         self.strings = cache(self._strings)
@@ -127,35 +130,79 @@ def speakers(digits):
     print("mean", *(f"{rate:.1f}" for rate in np.mean(table, axis=0)), sep=" | ")
 
 
+def without_word(part, word):
+    """A recogniser that lacks one word, which is then foreign in its speakers' own voices."""
+    folder = part.parent.with_name(f"{part.parent.name}-no-{word}")
+    if not folder.exists():
+        with read_models(part) as (vocabulary, arrays):
+            model, kept = vocabulary.numbers[word], dict(arrays)
+        kept["bigram"] = np.delete(np.delete(kept["bigram"], model, 0), model, 1)
+        for name in ("clean", "noisy", "denoised"):
+            states = WordModels.of(arrays, name).states(model)
+            kept[f"{name}.sizes"] = np.delete(kept[f"{name}.sizes"], model)
+            for key, axis in {
+                "stay": 0,
+                "norms": 0,
+                "weights": 1,
+                "means": 1,
+                "variances": 1,
+            }.items():
+                kept[f"{name}.{key}"] = np.delete(kept[f"{name}.{key}"], states, axis)
+        folder.mkdir()
+        write_models(folder, WordList("en", [w for w in vocabulary.words if w != word]), kept)
+    return WordRecognizer(folder)
+
+
+def verification_trials(digits):
+    """Each trial's kind, recogniser and windows, and the words said: None if one is foreign."""
+    rng, babble = np.random.default_rng(0), digits.babbles()["babble"]
+    recognizer = cache(lambda speaker=None: WordRecognizer(digits.part(without=speaker)))
+    lacking = cache(lambda word: without_word(digits.part(), word))
+    known = recognizer()
+
+    def windows(samples, snr_db=None):
+        return list(speech_windows([mix(samples, babble, snr_db, rng) if snr_db else samples]))
+
+    for speaker in digits.speakers:
+        for samples, said in digits.strings(speaker):
+            clean = windows(samples)
+            yield "true strings", known, clean, said
+            yield "true strings, new speaker", recognizer(speaker), clean, said
+            yield "true strings in babble", known, windows(samples, rng.choice([8, 15])), said
+            if once := [word for word in said if said.count(word) == 1]:
+                yield "strings with one unknown digit", lacking(once[0]), clean, None
+    for row in digits.scored[:: 4 if digits.dev else 2]:
+        clean = windows(np.pad(load(row.audio), RATE // 4))
+        yield "true single words", known, clean, [row.text]
+        yield "true single words, new speaker", recognizer(row.speaker), clean, [row.text]
+        yield "an unknown digit alone", lacking(row.text), clean, None
+    prompts = read_corpus(digits.data / "prompts")
+    for language in ("en", "es", "fr"):
+        own = [row for row in prompts if row.language == language]
+        for n, row in enumerate(own):
+            said = row.text.lower()
+            if (n % 4 < 2) != digits.dev or any(w in said for w in (*known.words, *"0123456789")):
+                continue
+            if len(said.split()) < 3:
+                samples = np.pad(load(row.audio), RATE // 4)
+                yield f"one or two other words, {language}", known, windows(samples), None
+                if language == "en":
+                    yield "the same in babble", known, windows(samples, 12), None
+            elif language == "en" and not digits.dev:
+                yield "longer speech", known, windows(load(row.audio, end=6)), None
+
+
 def rejection(digits):
-    recognizer = WordRecognizer(digits.part())
-    rows = [row for row in read_corpus(digits.data / "prompts") if row.language == "en"]
-    rows = (
-        rows[0 if digits.dev else 2 :: 4]
-        + read_corpus(digits.data / "librispeech")[0 if digits.dev else 1 :: 3]
-    )
-    others = [
-        r for r in rows if not any(w in r.text.lower() for w in (*recognizer.words, *"0123456789"))
-    ]
-    kinds = {
-        "digit strings": [samples for samples, _ in digits.all_strings()],
-        "other speech, 1 or 2 words": [load(r.audio) for r in others if len(r.text.split()) < 3],
-        "other speech, longer": [load(r.audio, end=6) for r in others if len(r.text.split()) >= 3],
-    }
+    """A true trial that was misheard is right to be flagged, so it is counted apart."""
+    outcomes = defaultdict(list)
+    for kind, recognizer, windows, said in verification_trials(digits):
+        sentences = [utterance.sentence for utterance in recognizer.recognize(windows)]
+        words = [word.text for sentence in sentences for word in sentence.source.words]
+        kind = "true, but misheard" if said and said != words else kind
+        outcomes[kind].append((not words, not words or any(s.flags for s in sentences)))
     print("", "clips", "no words %", "no words or flagged %", sep=" | ")
-    for kind, clips in kinds.items():
-        found = [
-            [u.sentence for u in recognizer.recognize(speech_windows([clip]))] for clip in clips
-        ]
-        empty = [not any(s.source.words for s in sentences) for sentences in found]
-        warned = [all(s.flags or not s.source.words for s in sentences) for sentences in found]
-        print(
-            kind,
-            len(clips),
-            f"{100 * np.mean(empty):.0f}",
-            f"{100 * np.mean(warned):.0f}",
-            sep=" | ",
-        )
+    for kind, found in sorted(outcomes.items()):
+        print(kind, len(found), *(100 * np.mean(found, axis=0)).round(1), sep=" | ")
 
 
 def speed(digits):

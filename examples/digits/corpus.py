@@ -1,8 +1,8 @@
 """A synthetic bilingual corpus of digit strings, in which one digit is stressed.
 
 Both sides share which digit that is and roughly how strongly. Each then varies by itself: in the
-takes that it is spliced from, in how the strength is spent on length and level, in every word's
-jitter, and in pace.
+voice's own rhythm, in how the strength is spent on length and level, in every word's jitter, and
+in pace.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,7 +30,7 @@ DIGITS = {
     "ja": "零 一 二 三 四 五 六 七 八 九",
 }
 READINGS = {"ja": "ゼロ イチ ニー サン ヨン ゴー ロク ナナ ハチ キュー"}  # as on the telephone
-VOICES = {"en": "en_US-ljspeech-medium", "ja": "jf_alpha"}
+VOICES = {"en": "en_US-ljspeech-medium", "ja": "jm_kumo"}
 
 # A stress of strength 1: the log of its lengthening, decibels, semitones.
 SOURCE_STRESS, TARGET_STRESS = np.array([0.40, 5.0, 3.0]), np.array([0.45, 6.0, 2.0])
@@ -77,9 +77,9 @@ def plan(
     words = []
     for digit, strength in zip(digits, strengths, strict=True):
         change = strength * stress * rng.lognormal(0, 0.12, 3) + rng.normal(0, JITTER)
-        profile, pause_s = Profile(*((value,) for value in change)), rng.uniform(0.08, 0.16)
+        profile = Profile(*((value,) for value in change))
         word = Word(written[digit], spoken=spoken[digit], emphasis=float(strength > 0))
-        words.append(replace(word, profile=profile, pause_s=pause_s))
+        words.append(replace(word, profile=profile))
     return replace(make_line(words, tag), delivery=Delivery(pace=PACE * rng.lognormal(0, 0.03)))
 
 
@@ -89,7 +89,10 @@ def _voice(tag: str):
 
 
 def whole(line: Line, take: int = 0) -> Floats:
-    """A voice says the string in one breath, and adds its own rhythm and fading to the plan."""
+    """A voice says the string in one breath, and adds its own rhythm and fading to the plan.
+
+    The plan must have no pauses: the voice would say each digit alone, and Kokoro garbles those.
+    """
     speech = _voice(line.language).speak(line)
     return resample(speech.samples, speech.rate, RATE)
 
@@ -139,7 +142,7 @@ def spliced(takes: Callable[[Word, str, int], Floats]) -> Reader:
     """Strings of single digits, each stretched and amplified anew."""
 
     def read(line: Line, number: int) -> Floats:
-        parts = []
+        parts, rng = [], np.random.default_rng(number)
         for word in line.words:
             take = takes(Word(word.text, spoken=word.spoken), line.language, number)
             first, last = (levels.audible(levels.power(take, RATE))[[0, -1]] * RATE).astype(int)
@@ -147,7 +150,7 @@ def spliced(takes: Callable[[Word, str, int], Floats]) -> Reader:
             length = len(take) * np.exp(word.profile.stretch[0]) * PACE / line.delivery.pace
             said = _retimed(take, length)
             said *= 10 ** ((word.profile.gain_db[0] - 3) / 20)
-            parts.append(np.pad(said, (0, int(word.pause_s * RATE))))
+            parts.append(np.pad(said, (0, int(rng.uniform(0.08, 0.16) * RATE))))
         return np.concatenate(parts)
 
     return read

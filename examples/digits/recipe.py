@@ -2,14 +2,15 @@
 
     python examples/digits/recipe.py FOLDER
 
-It makes a synthetic corpus in FOLDER/corpus, and trains FOLDER/pack on it.
+It makes a synthetic corpus in FOLDER/corpus, trains FOLDER/pack on it, and writes a listening test.
 """
 
 import argparse
 from pathlib import Path
 
+import listening_test
 import tables
-from corpus import DIGITS, human_takes, make_corpus, spliced, synthetic_take, whole
+from corpus import DIGITS, VOICES, human_takes, make_corpus, spliced, synthetic_take, whole
 
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.packs.words.train.prosody import train_prosody
@@ -19,17 +20,18 @@ from vivavoce.packs.words.train.voice import train_voice
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
 parser.add_argument("--to", default="ja", choices=sorted(DIGITS.keys() - {"en"}))
-parser.add_argument("--strings", type=int, default=400)
+parser.add_argument("--strings", type=int, default=256)
 parser.add_argument("--split", default="test", choices=["dev", "test"], help="the rows to score")
 source = parser.add_mutually_exclusive_group()
 source.add_argument("--prompts", type=Path, help="splice this corpus's human digits (es, fr)")
-source.add_argument("--whole", action="store_true", help="synthesise each string whole (slow)")
+source.add_argument("--spliced", action="store_true", help="splice strings from synthetic digits")
 arguments = parser.parse_args()
 
 corpus, pack, to = arguments.folder / "corpus", arguments.folder / "pack", arguments.to
 takes = human_takes(arguments.prompts) if arguments.prompts else synthetic_take
-print("Making the corpus and training take a minute or two.")
-make_corpus(corpus, to, arguments.strings, whole if arguments.whole else spliced(takes))
+print("Making the corpus and training take about five minutes.")
+read = spliced(takes) if arguments.spliced or arguments.prompts else whole
+make_corpus(corpus, to, arguments.strings, read)
 print(train_recognizer(corpus, pack))
 print(train_voice(corpus, pack, to=to))
 print(train_prosody(corpus, pack, to=to))
@@ -37,4 +39,8 @@ print(train_prosody(corpus, pack, to=to))
 rows = [row for row in read_corpus(corpus) if row.split == arguments.split]
 for table in (tables.rmse, tables.stress, tables.intelligibility):
     table(rows, pack, to)
-print(f"\nTry it: vivavoce translate {rows[0].audio} --to {to} --pack {pack}")
+if to in VOICES:
+    tables.stress(rows, pack, to, VOICES[to])
+listening_test.write(arguments.folder / "listening-test.html", rows, pack, to)
+print(f"\nTake the listening test: open {arguments.folder / 'listening-test.html'}")
+print(f"Try it: vivavoce translate {rows[0].audio} --to {to} --pack {pack}")

@@ -9,7 +9,6 @@ from rapidfuzz.distance import Levenshtein
 
 from vivavoce.audio.decode import load, resample
 from vivavoce.backends.whisper import engine
-from vivavoce.document import Profile
 from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises
 from vivavoce.formats.corpus import Row
 from vivavoce.formats.pack import Pack
@@ -42,7 +41,8 @@ KANA = [
 def rmse(rows: list[Row], folder: Path, to: str) -> None:
     """Figures 3 and 4: the mapped frames and power of each state, against the reference's.
 
-    The baseline is the voice's neutral reading. Power is relative to the string's median word.
+    The baseline is the voice's neutral reading of the word in its place. In every reading, power is
+    relative to the string's median word.
     """
     pack = Pack.open(folder)
     recognizer, mapper = WordRecognizer(pack.part("recognizer")), Mapper.load(pack.part("prosody"))
@@ -59,13 +59,15 @@ def rmse(rows: list[Row], folder: Path, to: str) -> None:
         measured = measure(
             models, models.align(said.frames, said.words), said.frames, said.power_db
         )
-        for source, target, (model, states) in zip(heard, take.words, measured, strict=True):
-            reference, neutral = states - [0, median_level_db(measured), 0, 0], aligner.norms[model]
+        neutrals = aligner.norms.neutrals(measured)
+        mapped = map(reading, neutrals, map(mapper, heard, take.words))
+        readings = ([word.states for word in measured], neutrals, list(mapped))
+        levelled = ([s - [0, median_level_db(own), 0, 0] for s in own] for own in readings)
+        for source, target, reference, *both in zip(heard, take.words, *levelled, strict=True):
             found = []
-            for profile in (Profile(), mapper(source, target)):
-                mapped = reading(neutral, profile)
-                by_state = np.mean((mapped - reference)[:, :2] ** 2, axis=0)
-                found.append([*by_state, *(_whole(mapped) - _whole(reference)) ** 2])
+            for states in both:
+                by_state = np.mean((states - reference)[:, :2] ** 2, axis=0)
+                found.append([*by_state, *(_whole(states) - _whole(reference)) ** 2])
             for key in (source.text, "all", *["stressed"] * target.stressed):
                 squares[key].append(found)
     print(f"\nRMSE, baseline -> mapped ({misheard} of {len(rows)} strings misheard and left out)")
@@ -81,17 +83,18 @@ def _whole(states):
     return np.array([1000 * HOP_S * states[:, 0].sum(), 10 * np.log10(power)])
 
 
-def stress(rows: list[Row], folder: Path, to: str) -> None:
+def stress(rows: list[Row], folder: Path, to: str, voice: str | None = None) -> None:
     """Figure 5, with a measure of the audio in the listeners' place, through the whole pipeline.
 
     The stress is found if the marked digit rises most over the neutral reading, and by one cue at
     least: 30% longer or 3 dB louder.
     """
-    pipeline, hits = Pipeline(to=to, pack=folder, timing="natural"), defaultdict(list)
+    pipeline, hits = Pipeline(to=to, pack=folder, timing="natural", voice=voice), defaultdict(list)
+    prosodies = ("off", "full") if voice else ("off", "duration", "full")
     for row in rows:
         wanted = parse_line(row.translations[to], to).words
         readings = {}
-        for prosody in ("off", "duration", "full"):
+        for prosody in prosodies:
             results = [r for r in pipeline.replace(prosody=prosody).start(row.audio) if r.speech]
             parts = [
                 MeasuredSpeech.of(r.speech.samples, r.speech.rate, r.speech.line) for r in results
@@ -103,8 +106,8 @@ def stress(rows: list[Row], folder: Path, to: str) -> None:
             found = [index for index, cues in enumerate(rise) if cues == rise.max() >= 1]
             marked = [index for index, word in enumerate(wanted) if word.stressed]
             hits[prosody, bool(marked)].append(right and found == marked)
-    print("\nprosody | stressed digit found | neutral string kept neutral")
-    for prosody in ("off", "duration", "full"):
+    print(f"\n{voice or 'pack voice'} | stressed digit found | neutral string kept neutral")
+    for prosody in prosodies:
         print(
             prosody,
             *(f"{sum(h)} of {len(h)}" for h in (hits[prosody, True], hits[prosody, False])),
@@ -140,7 +143,7 @@ def intelligibility(rows: list[Row], folder: Path, to: str) -> None:
             encoding = listener.encoder.encode(
                 listener.encoder.features(samples.astype(np.float32))
             )
-            ((best, *_),) = listener.decode(encoding, to, [engine.Reading("transcribe")])
+            ((best, *_),) = listener.decode(encoding, to, [engine.DecodingTask("transcribe")])
             text = listener.vocabulary.text(best.tokens).replace("*", "")
             wanted, heard = digits(row.translations[to]).split(), digits(text).split()
             counts[name].append((Levenshtein.distance(wanted, heard), len(wanted)))

@@ -44,7 +44,7 @@ def test_an_interrupted_run_leaves_the_pack_as_it_was(tmp_path):
     [
         ("voice.1/weights.json", "2", r"weights\.json has changed"),
         ("pack.json", '{"format": 1, "par', "damaged"),
-        ("pack.json", '{"format": 2}', "newer"),
+        ("pack.json", '{"format": 99}', "newer"),
     ],
 )
 def test_a_damaged_or_newer_pack_is_refused_by_name(tmp_path, file, text, message):

@@ -21,7 +21,7 @@ from filelock import FileLock
 from vivavoce.errors import InputError, OutputError
 from vivavoce.files import TYPED_MB, parse_json, read_text, write_text
 
-FORMAT = 1
+FORMAT = 2
 INDEX = "pack.json"
 _LOCK, _DRAFT = ".lock", ".draft-"
 _NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")  # relative, and never leaves its folder

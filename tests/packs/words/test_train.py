@@ -164,6 +164,14 @@ def test_other_speech_silence_and_hiss_give_no_digits(pack, data):
     ).source.words
 
 
+def test_a_short_foreign_word_is_rejected_or_flagged(pack, data):
+    rows = [row for row in read_corpus(data / "prompts") if len(row.text.split()) == 1]
+    rows = [row for row in rows if "digits" not in row.id][2::8]
+    sentences = [heard(pack, np.pad(load(row.audio), 3200)) for row in rows]
+    assert len(rows) > 30
+    assert np.mean([bool(s.flags or not s.source.words) for s in sentences]) >= 0.9
+
+
 @pytest.mark.parametrize("stressed", range(3))
 def test_the_stressed_digit_is_stressed_in_the_translation_with_no_pretrained_model(
     pack, string, stressed, tmp_path, monkeypatch

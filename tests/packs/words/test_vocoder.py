@@ -3,7 +3,15 @@ import pytest
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.features import log_mel
-from vivavoce.packs.words.vocoder import PITCH, POWER, VOICED, analyse, synthesise
+from vivavoce.packs.words.vocoder import (
+    APERIODICITY,
+    PITCH,
+    POWER,
+    SHAPE,
+    VOICED,
+    analyse,
+    synthesise,
+)
 
 
 @pytest.fixture(scope="module")
@@ -35,3 +43,11 @@ def test_silence_has_no_pitch_and_nothing_else_undefined():
     parameters = analyse(np.zeros(4000, np.float32))
     assert np.isnan(parameters[:, PITCH]).all()
     assert np.isfinite(np.delete(parameters, PITCH, axis=1)).all()
+
+
+def test_noise_is_found_in_the_band_where_it_was_put(speech):
+    wanted = analyse(speech)
+    wanted[:, SHAPE], wanted[:, APERIODICITY] = 0, [0, 0, 0, 1, 1]
+    found = analyse(synthesise(wanted))
+    shares = np.median(found[found[:, VOICED] > 0][:, APERIODICITY], axis=0)
+    assert shares[:2].max() < 0.1 < 0.7 < shares[3:].min()

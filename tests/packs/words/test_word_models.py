@@ -7,9 +7,10 @@ from vivavoce.audio.features import with_deltas
 from vivavoce.packs.words.acoustic import baum_welch
 from vivavoce.packs.words.acoustic.adaptation import Adapter
 from vivavoce.packs.words.acoustic.cdcn import estimate_environment, restore
+from vivavoce.packs.words.acoustic.consistency import consistent_labels, dtw_distances
 from vivavoce.packs.words.acoustic.mixture import Mixtures
 from vivavoce.packs.words.acoustic.mlpg import likeliest_trajectory
-from vivavoce.packs.words.acoustic.state_prosody import Norms, measure, reading
+from vivavoce.packs.words.acoustic.state_prosody import MeasuredWord, Norms, measure, reading
 
 
 def mixtures(rng, components, states, width, spread, variance):
@@ -32,7 +33,9 @@ def say():
             frames += [*np.repeat(sounds[word], each, axis=0), *[np.zeros(6)] * 6]
             power_db += [6 * (place == slower)] * 4 * each + [-60] * 6
         frames = (frames + rng.normal(0, 0.3, np.shape(frames))).astype(np.float32)
-        return baum_welch.Example(frames, np.array(power_db, np.float32), tuple(words)), starts
+        return baum_welch.TrainingUtterance(
+            frames, np.array(power_db, np.float32), tuple(words)
+        ), starts
 
     return say
 
@@ -125,3 +128,40 @@ def test_mlpg_smooths_a_step_that_the_deltas_do_not_expect():
     trajectory = likeliest_trajectory(means, np.tile(np.float32([1, 0.02, 0.02]), (40, 1)))[:, 0]
     assert np.abs(np.diff(trajectory)).max() < 0.5
     assert trajectory[[0, -1]] == pytest.approx([0, 1], abs=0.15)
+
+
+def test_a_steady_confusion_is_undone_by_the_speakers_own_consistency():
+    rng, said = np.random.default_rng(0), np.repeat([0, 1, 2], 4)
+    sounds = rng.normal(0, 1, (3, 12, 6))
+    tokens = [np.repeat(sounds[word], rng.integers(1, 3, 12), axis=0) for word in said]
+    distances = dtw_distances(
+        [(t + rng.normal(0, 0.4, t.shape)).astype(np.float32) for t in tokens]
+    )
+    scores = np.array([[0, -4, -4], [-4, -1, 0], [-4, -4, 0]], float)[said]
+    assert consistent_labels(scores, distances, scores.argmax(axis=1)).tolist() == said.tolist()
+    sure = np.where(np.eye(3)[np.minimum(said, 1)], 0.0, -30)
+    assert consistent_labels(sure, distances, sure.argmax(axis=1)).max() == 1
+
+
+def test_a_words_place_is_not_taken_for_stress(trained):
+    """Every last word is half as long again and 5 dB fainter, as the end of a string is."""
+
+    def line(models, stressed=None):
+        words = []
+        for place, model in enumerate(models):
+            last, loud = place == len(models) - 1, place == stressed
+            states = trained[model] * [1.5**last * 1.4**loud, 1, 1, 1] + [
+                0,
+                5 * (loud - last),
+                0,
+                0,
+            ]
+            words.append(MeasuredWord(model, states, last))
+        return words
+
+    rng = np.random.default_rng(0)
+    lines = [(line(rng.integers(1, 4, 4), n % 5), np.arange(4) == n % 5) for n in range(100)]
+    norms = Norms.of(Norms.fit(trained.models, lines).arrays("saved"), "saved")
+    profiles = norms.profiles(line([3, 1, 2, 1], stressed=3))
+    assert [np.exp(np.mean(p.stretch)) for p in profiles] == pytest.approx([1, 1, 1, 1.4], abs=0.05)
+    assert [np.mean(p.gain_db) for p in profiles] == pytest.approx([0, 0, 0, 5], abs=0.4)

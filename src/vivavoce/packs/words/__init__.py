@@ -1,1 +1,1 @@
-"""Listening for a small vocabulary, with one HMM a word."""
+"""Kano's recogniser, prosody map and voice for a small vocabulary, with one HMM a word."""

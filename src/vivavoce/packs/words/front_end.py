@@ -1,4 +1,4 @@
-"""What word models hear of a recording."""
+"""The front end of word models: log mel bands, CDCN, cepstra and their deltas."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -18,15 +18,15 @@ _FLOOR = np.linspace(-45, -60, _BANDS, dtype=np.float32) / _DB
 _REACH = 6  # frames on each side of a delta
 
 
-class Ear(NamedTuple):
+class Band(NamedTuple):
     top_hz: float
     floor: Floats
 
 
-TELEPHONE = Ear(3800, _FLOOR)
-"""A recogniser's, so that it serves any sample rate and room."""
-KEEN = Ear(7600, _FLOOR - 25 / _DB)
-"""A voice's. A faint /s/ at the edge of a word must not pass for silence, and go unsaid."""
+TELEPHONE = Band(3800, _FLOOR)
+"""For a recogniser, which must serve any sample rate and room."""
+WIDEBAND = Band(7600, _FLOOR - 25 / _DB)
+"""For a voice. Its lower floor keeps a faint /s/ from being taken for silence."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,8 +36,8 @@ class Spectrum:
     bands: Floats
 
     @classmethod
-    def of(cls, samples: Floats, ear: Ear = TELEPHONE) -> Self:
-        top_hz, floor = ear
+    def of(cls, samples: Floats, band: Band = TELEPHONE) -> Self:
+        top_hz, floor = band
         power = np.exp(log_mel(samples, bands=_BANDS, hop_s=HOP_S, low_hz=64, high_hz=top_hz))
         total = power.sum(axis=1, dtype=np.float64)
         return cls(np.log(power / np.float32(total @ total / total.sum()) + np.exp(floor)))

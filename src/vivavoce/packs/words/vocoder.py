@@ -1,7 +1,8 @@
 """A source-filter vocoder: speech into slowly changing parameters, and back.
 
-A frame holds its power in dB, its pitch in semitones, whether it is voiced, and the mel cepstrum
-of its spectral envelope. The envelope is only a shape, so power can be changed by itself.
+A frame holds its power in dB, its pitch in semitones, whether it is voiced, the mel cepstrum of its
+spectral envelope, and the share of noise in each of five bands, for mixed excitation.
+The envelope is only a shape, so power can be changed by itself.
 """
 
 from functools import cache
@@ -12,7 +13,7 @@ from vivavoce.audio import pitch
 from vivavoce.audio.features import FLOOR, cosines, frames, hann
 from vivavoce.protocols import RATE, Floats
 
-POWER, PITCH, VOICED, SHAPE = 0, 1, 2, slice(3, None)
+POWER, PITCH, VOICED, SHAPE, APERIODICITY = 0, 1, 2, slice(3, 42), slice(42, None)
 SILENCE_DB = -80.0
 
 _HOP = RATE // 200
@@ -20,7 +21,9 @@ _SIZE = 1024
 _HZ = np.fft.rfftfreq(_SIZE, 1 / RATE)
 _POINTS, _ORDER = 256, 40
 _UNVOICED_HZ = 300  # Its three periods make a window short enough for a burst.
-_BREATH = np.clip((_HZ - 2000) / 8000, 0.002, 1)  # the share of noise in a voiced sound
+_BAND_HZ = (0, 1500, 3000, 5000, 8000)  # Each band is a triangle that peaks at one of these.
+_BANDS = np.array([np.interp(_HZ, _BAND_HZ, peak) for peak in np.eye(5)], np.float32)
+_USUAL_APERIODICITY = np.clip((_HZ - 2000) / 8000, 0.002, 1)  # for a voice that has not its own
 
 
 def analyse(samples: Floats) -> Floats:
@@ -42,6 +45,7 @@ def analyse(samples: Floats) -> Floats:
     windows = (1 + np.cos(np.pi * phase.clip(-1, 1))).astype(np.float32)
     windows /= np.linalg.norm(windows, axis=1, keepdims=True)
     power = np.abs(np.fft.rfft(pieces * windows)) ** 2
+    aperiodicity = _aperiodicity(pieces, hz)
     below = np.pad(power.cumsum(axis=1, dtype=np.float64), [(0, 0), (1, 0)])
     low, high = (
         np.rint((_mel_points() + side * hz / 2) / _HZ[1]).clip(0, len(_HZ)).astype(int)
@@ -53,9 +57,23 @@ def analyse(samples: Floats) -> Floats:
     mean = power.mean(axis=1, keepdims=True) + FLOOR
     shape = np.log(envelope / mean + 1e-6) @ cosines(_POINTS, _ORDER)[:, 1:]
     power_db = np.maximum(10 * np.log10(mean), SILENCE_DB)
-    return np.column_stack([power_db, tones, np.isin(range(len(hz)), voiced), shape]).astype(
-        np.float32
+    is_voiced = np.isin(range(len(hz)), voiced)
+    return np.column_stack([power_db, tones, is_voiced, shape, aperiodicity]).astype(np.float32)
+
+
+def _aperiodicity(pieces: Floats, hz: Floats) -> Floats:
+    """In each band, one less the coherence of two stretches that lie a period apart.
+
+    Its magnitude is taken, so a small error in the period, which only turns the phase, is no noise.
+    """
+    offsets, period = np.arange(_SIZE) - _SIZE // 2, RATE / hz
+    early, late = (
+        np.fft.rfft(pieces * (1 + np.cos(np.pi * ((offsets + shift) / period / 1.5).clip(-1, 1))))
+        for shift in (period / 2, -period / 2)
     )
+    cross = early * late.conj() * np.exp(-2j * np.pi * _HZ / hz)
+    powers = [np.abs(spectrum) ** 2 @ _BANDS.T + FLOOR for spectrum in (early, late)]
+    return np.asarray(1 - np.abs(cross @ _BANDS.T) / np.sqrt(powers[0] * powers[1]), np.float32)
 
 
 def synthesise(parameters: Floats) -> Floats:
@@ -72,8 +90,10 @@ def synthesise(parameters: Floats) -> Floats:
     for first in range(0, len(parameters), 500):
         block = parameters[first : first + 500]
         tone, hiss = (np.fft.rfft(s[first : first + 500] * hann(2 * _HOP), _SIZE) for s in sources)
-        breath = np.where(block[:, VOICED, None] > 0.5, _BREATH, 1)
-        excitation = tone * np.sqrt(1 - breath) + hiss * np.sqrt(breath)
+        bands = block[:, APERIODICITY].clip(0.002, 1)
+        share = (bands @ _BANDS).clip(0, 1) if bands.size else _USUAL_APERIODICITY
+        share = np.where(block[:, VOICED, None] > 0.5, share, 1)
+        excitation = tone * np.sqrt(1 - share) + hiss * np.sqrt(share)
         for index, piece in enumerate(np.fft.irfft(excitation * _filters(block)), first):
             sound[index * _HOP : index * _HOP + _SIZE] += piece
     return sound[_HOP : _HOP + len(times)]

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from vivavoce.audio.pitch import semitones
 from vivavoce.backends.synthesis import levels
 from vivavoce.document import Line, Profile, Word
 from vivavoce.errors import UnsupportedError
+from vivavoce.packs.words.acoustic.context import PAUSE_S, ContextEffects, WordContext, contexts
 from vivavoce.packs.words.acoustic.hmm import Indices
 from vivavoce.packs.words.acoustic.mixture import Mixtures
 from vivavoce.packs.words.acoustic.mlpg import likeliest_trajectory
@@ -31,7 +33,8 @@ _EDGE_S = 0.025
 _LONGEST_PAUSE_S = 30
 _RISE_S = 0.35
 _KEY_ST = 3  # the most that the voice is shifted toward a speaker
-_SHARPENING = 1.2  # Averaging flattens the formants; this much on the finer cepstra restores them.
+_USUAL_GLOBAL_VARIANCE = np.array([[0] * 39, [1, 1] + [1.2] * 37], np.float32)
+"""For a pack of format 1: each cepstrum's centre, and how far it is spread from there."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,6 +44,7 @@ class _Segment:
     states: Indices
     frames: Indices
     changes: Floats  # rows of gain, its delta and delta-delta, and pitch
+    offsets: Floats  # what its context adds to each state's vocoder parameters
 
 
 class WordVoice:
@@ -51,6 +55,8 @@ class WordVoice:
             self._norms = Norms.of(arrays, "clean")
             sounds = Mixtures.of(arrays, "vocoder")
             self._means, self._variances = sounds.means[0].copy(), sounds.variances[0]
+            self._context = ContextEffects.of(arrays, "vocoder.context")
+            self._centre, self._spread = arrays.get("global_variance", _USUAL_GLOBAL_VARIANCE)
             self._gap_s = arrays["gap_s"].item()
         silence = self._norms.models.states(SILENCE)
         self._means[silence, POWER], self._means[silence, VOICED] = SILENCE_DB, 0
@@ -85,6 +91,7 @@ class WordVoice:
         frames = np.concatenate([part.frames for part in parts])
         changes = np.concatenate([part.changes for part in parts], axis=1)
         means = self._means[states].reshape(len(states), 3, -1)
+        means[:, 0] += np.concatenate([part.offsets for part in parts])
         means[:, :, POWER] += changes[:3].T
         means[:, 0, PITCH] += changes[3]
         # The means' slopes were learned at the neutral pace; a state held longer moves slower.
@@ -92,7 +99,8 @@ class WordVoice:
         means[:, 1:] *= np.minimum(usual / frames.clip(1), 1)[:, None, None]
         means = np.repeat(means.reshape(len(states), -1), frames, axis=0)
         parameters = likeliest_trajectory(means, np.repeat(self._variances[states], frames, axis=0))
-        parameters[:, SHAPE][:, 2:] *= _SHARPENING
+        # Averaging flattens the formants, so the cepstra get back their global variance.
+        parameters[:, SHAPE] = self._centre + (parameters[:, SHAPE] - self._centre) * self._spread
         return parameters
 
     def _models(self, word: Word) -> list[int] | None:
@@ -117,23 +125,37 @@ class WordVoice:
             )
         pace = float(np.clip(line.delivery.pace, 0.25, 4))
         parts, pause_s = [], _EDGE_S
-        for word in _words(line):
-            parts += [self._silence(pause_s), self._said(word, pace)]
+        words = _words(line)
+        spoken = [self._models(word) or [] for word in words]
+        pauses = [
+            n == len(models) and word.pause_s >= PAUSE_S
+            for word, models in zip(words, spoken, strict=True)
+            for n in range(1, len(models) + 1)
+        ]
+        each = iter(contexts(list(chain(*spoken)), pauses))
+        for word, models in zip(words, spoken, strict=True):
+            parts += [self._silence(pause_s), self._said(word, [*islice(each, len(models))], pace)]
             pause_s = min(word.pause_s, _LONGEST_PAUSE_S) or self._gap_s / pace
         return [*parts, self._silence(_EDGE_S if parts else 2 * _EDGE_S)]
 
     def _silence(self, seconds: float) -> _Segment:
         state = self._norms.models.states(SILENCE)[2:3]
-        return _Segment(state, np.array([round(seconds / HOP_S)]), np.zeros((4, 1), np.float32))
+        frames, changes = np.array([round(seconds / HOP_S)]), np.zeros((4, 1), np.float32)
+        return _Segment(state, frames, changes, self._no_offsets(state))
 
-    def _said(self, word: Word, pace: float) -> _Segment:
-        models = self._models(word) or ()
-        states = np.array(
-            [s for model in models for s in self._norms.models.states(model)], np.intp
-        )
-        if not len(states):
+    def _no_offsets(self, states: Indices) -> Floats:
+        return np.zeros((len(states), self._means.shape[1] // 3), np.float32)
+
+    def _said(self, word: Word, places: Sequence[WordContext], pace: float) -> _Segment:
+        if not places:
             return self._silence(0)
-        profile, neutral = word.profile or Profile(), self._norms.states[states]
+        runs = [self._norms.models.states(place.model) for place in places]
+        states = np.concatenate(runs)
+        offsets = np.concatenate(
+            [self._no_offsets(run) + self._context(p) for run, p in zip(runs, places, strict=True)]
+        )
+        profile = word.profile or Profile()
+        neutral = np.concatenate([self._norms.neutral(place) for place in places])
         if len(profile.stretch) == 1 and profile.stretch[0] > 0:  # The loud syllable takes most.
             loudness = 10 ** (neutral[:, 1] / 20)
             profile = replace(
@@ -142,9 +164,8 @@ class WordVoice:
         wanted = reading(neutral, profile)
         frames = np.diff(np.rint(np.cumsum((wanted[:, 0] / pace).clip(1))), prepend=0)
         pitch_st = by_state(profile.pitch_st, len(states)).clip(-12, 12)
-        return _Segment(
-            states, frames.astype(np.intp), np.vstack([(wanted - neutral).T[1:], pitch_st])
-        )
+        changes = np.vstack([(wanted - neutral).T[1:], pitch_st])
+        return _Segment(states, frames.astype(np.intp), changes, offsets)
 
 
 def _words(line: Line) -> tuple[Word, ...]:

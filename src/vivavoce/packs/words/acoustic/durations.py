@@ -1,4 +1,4 @@
-"""Sharing a word's frames among its states, with a model of how long each lasts.
+"""Aligning a word's states under an explicit duration model, as in a hidden semi-Markov model.
 
 An HMM rushes through some states in one frame and lingers in others, differently each time. Here
 a state of d frames, where its share of the word would be e, costs stiffness e ln²(d / e) / 2.
@@ -18,7 +18,9 @@ _STIFFNESS = 40.0
 _MOST = 4  # times its share that a state may last
 
 
-def steadied(models: WordModels, examples: Sequence[TrainingUtterance], floor: float) -> WordModels:
+def retrain_with_durations(
+    models: WordModels, examples: Sequence[TrainingUtterance], floor: float
+) -> WordModels:
     """Retrain, from states that share each word equally, with the durations held in check."""
     paths = [np.full(len(example.frames), -1) for example in examples]
     for example, path in zip(examples, paths, strict=True):
@@ -26,16 +28,16 @@ def steadied(models: WordModels, examples: Sequence[TrainingUtterance], floor: f
             path[visit.frames] = evenly(models.states(visit.model), visit.durations.sum())
     for _ in range(3):
         models = from_paths(models.sizes, examples, paths, floor)
-        paths = [settled_path(models, example) for example in examples]
+        paths = [_aligned_path(models, example) for example in examples]
     return from_paths(models.sizes, examples, paths, floor)
 
 
-def settled_path(models: WordModels, example: TrainingUtterance) -> Indices:
-    visits = settled(models, example.frames, models.align(example.frames, example.words))
+def _aligned_path(models: WordModels, example: TrainingUtterance) -> Indices:
+    visits = align_states(models, example.frames, models.align(example.frames, example.words))
     return models.paths(visits, len(example.frames))
 
 
-def settled(models: WordModels, frames: Floats, visits: Sequence[Visit]) -> list[Visit]:
+def align_states(models: WordModels, frames: Floats, visits: Sequence[Visit]) -> list[Visit]:
     """The same words at the same times, with new edges between their states."""
     found = []
     for visit in visits:

@@ -67,11 +67,11 @@ class WordModels:
     mixtures: Mixtures
 
     @cached_property
-    def _heads(self) -> Indices:
+    def heads(self) -> Indices:
         return np.append(0, np.cumsum(self.sizes))
 
     def states(self, model: int) -> Indices:
-        return np.arange(self._heads[model], self._heads[model + 1])
+        return np.arange(self.heads[model], self.heads[model + 1])
 
     def path(self, visit: Visit) -> Indices:
         """The state at each of the visit's frames."""

@@ -1,4 +1,4 @@
-"""Finding known words in a recording, and how each departs from its neutral reading."""
+"""Forced alignment of training recordings, which gives each word's times and profile."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from vivavoce.document import Word
 from vivavoce.errors import OptionError
 from vivavoce.packs.words.acoustic import baum_welch
 from vivavoce.packs.words.acoustic.baum_welch import TrainingUtterance
-from vivavoce.packs.words.acoustic.durations import steadied
+from vivavoce.packs.words.acoustic.durations import retrain_with_durations
 from vivavoce.packs.words.acoustic.mixture import Mixtures
 from vivavoce.packs.words.acoustic.state_prosody import Norms, measure
 from vivavoce.packs.words.acoustic.word_models import HOP_S, WordModels
-from vivavoce.packs.words.front_end import KEEN, TELEPHONE, Spectrum
+from vivavoce.packs.words.front_end import TELEPHONE, WIDEBAND, Spectrum
 from vivavoce.packs.words.recognizer import models_name
 from vivavoce.packs.words.storage import WordList, read_models
 from vivavoce.packs.words.train.takes import WordTake
@@ -33,7 +33,7 @@ class Aligner:
     def fit(cls, takes: Sequence[WordTake], vocabulary: WordList, states: int = STATES) -> Self:
         examples = [example(take, vocabulary) for take in takes]
         floor = variance_floor(takes)
-        models = steadied(baum_welch.fit(examples, states, floor), examples, floor)
+        models = retrain_with_durations(baum_welch.fit(examples, states, floor), examples, floor)
         return cls(vocabulary, fit_norms(models, examples, takes))
 
     @classmethod
@@ -71,7 +71,7 @@ def example(
     take: WordTake, vocabulary: WordList, codebook: Mixtures | None = None
 ) -> TrainingUtterance:
     """As the recogniser with this codebook hears it, or else as a voice does."""
-    spectrum = Spectrum.of(take.samples, TELEPHONE if codebook else KEEN)
+    spectrum = Spectrum.of(take.samples, TELEPHONE if codebook else WIDEBAND)
     return TrainingUtterance(
         spectrum.features(codebook), spectrum.power_db, vocabulary.models(take.words)
     )
@@ -82,19 +82,19 @@ def examples_a_word(takes: Sequence[WordTake]) -> float:
 
 
 def variance_floor(takes: Sequence[WordTake]) -> float:
-    """A few examples understate how much a word varies, and its model would then refuse it."""
+    """Higher for a small corpus, whose few examples understate how much a word varies."""
     return float(min(max(1.6 / examples_a_word(takes) ** 0.5, 0.08), 0.9))
 
 
 def fit_norms(
     models: WordModels, examples: Sequence[TrainingUtterance], takes: Sequence[WordTake]
 ) -> Norms:
-    lines = (
+    lines = [
         (
             measure(models, visits, heard.frames, heard.power_db),
             [word.stressed for word in take.words],
         )
         for heard, take in zip(examples, takes, strict=True)
         if (visits := models.align(heard.frames, heard.words))
-    )
+    ]
     return Norms.fit(models, lines)

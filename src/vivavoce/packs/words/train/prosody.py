@@ -62,16 +62,16 @@ def train_prosody(
     language, to = corpus.keep_language(language), corpus.target(to)
     sources = read_takes(corpus, language, report)
     targets = read_takes(corpus, to, report, target=True)
-    listener = _trained(pack, "recognizer", language, sources, corpus)
+    source_aligner = _trained(pack, "recognizer", language, sources, corpus)
     speaker = _trained(pack, "voice", to, targets, corpus)
     corpus.check()
 
-    listener = listener or Aligner.fit(sources, vocabulary_of(sources, language))
+    source_aligner = source_aligner or Aligner.fit(sources, vocabulary_of(sources, language))
     speaker = speaker or Aligner.fit(targets, vocabulary_of(targets, to))
     links = _links(sources, targets)
     examples: dict[tuple[str, str], list[tuple[Word, Word]]] = defaultdict(list)
     for done, (source, target, linked) in enumerate(zip(sources, targets, links, strict=True), 1):
-        heard, said = listener.words(source), speaker.words(target)
+        heard, said = source_aligner.words(source), speaker.words(target)
         for i, j in linked if heard and said else ():
             examples[bare(heard[i].text), bare(said[j].text)].append((heard[i], said[j]))
         report(Progress("Measuring both sides", done, len(sources)))

@@ -30,7 +30,7 @@ from vivavoce.packs.words.train.aligner import (
     fit_norms,
     variance_floor,
 )
-from vivavoce.packs.words.train.strings import String, strings
+from vivavoce.packs.words.train.strings import JoinedTakes, strings
 from vivavoce.packs.words.train.takes import (
     WordTake,
     check_examples,
@@ -155,7 +155,7 @@ class _Training:
             step()
         return arrays
 
-    def _noisy(self, noise: Sequence[Floats]) -> Iterator[tuple[String, Floats]]:
+    def _noisy(self, noise: Sequence[Floats]) -> Iterator[tuple[JoinedTakes, Floats]]:
         rng = self._rng
         for _ in range(min(max(round(_NOISY_S / seconds(self._takes)), 1), 6)):
             for string in strings(self._takes, rng):
@@ -164,7 +164,7 @@ class _Training:
 
     def _examples(
         self,
-        joined: Sequence[String],
+        joined: Sequence[JoinedTakes],
         spectra: Sequence[Spectrum],
         codebook: Mixtures | None = None,
     ) -> list[TrainingUtterance]:

@@ -17,7 +17,7 @@ _LONGEST_S = 4.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class String:
+class JoinedTakes:
     samples: Floats
     cuts: list[int]  # the frames at which one recording gives way to the next
     takes: Sequence[WordTake]
@@ -32,7 +32,7 @@ class String:
         )
 
 
-def strings(takes: Sequence[WordTake], rng: np.random.Generator) -> Iterator[String]:
+def strings(takes: Sequence[WordTake], rng: np.random.Generator) -> Iterator[JoinedTakes]:
     """Every recording once, in a random order, with and without pauses between."""
     shuffled = [takes[index] for index in rng.permutation(len(takes))]
     shuffled.sort(key=lambda take: take.row.speaker or "")
@@ -45,7 +45,7 @@ def strings(takes: Sequence[WordTake], rng: np.random.Generator) -> Iterator[Str
             yield _join(chosen, rng)
 
 
-def _join(takes: Sequence[WordTake], rng: np.random.Generator) -> String:
+def _join(takes: Sequence[WordTake], rng: np.random.Generator) -> JoinedTakes:
     margins_s = rng.uniform(-0.06, 0.12, len(takes) + 1).clip(0)
     margins_s[[0, -1]] = rng.uniform(0.02, 0.3, 2)
     parts = [
@@ -55,4 +55,4 @@ def _join(takes: Sequence[WordTake], rng: np.random.Generator) -> String:
         )
     ]
     cuts = np.cumsum([len(part) // _HOP for part in parts[:-1]], dtype=int).tolist()
-    return String(np.concatenate(parts), cuts, takes)
+    return JoinedTakes(np.concatenate(parts), cuts, takes)
