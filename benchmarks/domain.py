@@ -1,22 +1,25 @@
 """The domain translator on xSID, and the domain n-gram on `prompts`, both cross-validated.
 
-Usage: python benchmarks/domain.py DATA [translator] [hearing]
+Usage: python benchmarks/domain.py DATA [translator] [variants] [hearing]
 
-Settings were chosen on the first folds, so the others are also scored alone. A declined sentence
+Settings were chosen on the first folds, so only the others are scored. A declined sentence
 counts as an empty translation.
 """
 
 import gzip
 import json
+import re
 import sys
 import time
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import sacrebleu
 import xsid
 from rapidfuzz import fuzz, process
+from scipy.sparse.csgraph import connected_components
 
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
@@ -26,12 +29,13 @@ from vivavoce.formats.corpus import read_corpus
 from vivavoce.packs.concepts.fusion import DomainBias, fit_domain
 from vivavoce.packs.concepts.train.derivations import learn_dictionary, tokenized_pairs
 from vivavoce.packs.concepts.train.examples import read_example
-from vivavoce.packs.concepts.train.translator import fit_translator
+from vivavoce.packs.concepts.train.translator import fit_translator, reverse
 from vivavoce.protocols import RATE, Utterance
 from vivavoce.text.concepts import strip_concepts
 from vivavoce.text.marks import plain_line
 
-FOLDS, DEV_FOLDS = 10, 3
+FOLDS, DEV_FOLDS = 10, 4
+ALIKE = 85  # percent of their letters, at which two requests are near-duplicates
 
 
 def lines(path):
@@ -44,8 +48,23 @@ def folds(rows, count):
         yield [row for n, row in enumerate(rows) if n % count != fold], rows[fold::count]
 
 
+def grouped_folds(rows):
+    """Near-duplicates, and chains of them, share a fold."""
+    texts = [" ".join(re.findall(r"\w+", strip_concepts(row.text).lower())) for row in rows]
+    _, groups = connected_components(process.cdist(texts, texts, scorer=fuzz.ratio) >= ALIKE)
+    masks = (groups % FOLDS == fold for fold in range(FOLDS))
+    return [([*compress(rows, ~mask)], [*compress(rows, mask)]) for mask in masks]
+
+
+def fitted(rows, to, dictionary=()):
+    examples = [read_example(row, rows[0].language, to, {}) for row in rows]
+    return fit_translator(examples, rows[0].language, to, dict(dictionary), {})
+
+
 def translate(translator, texts):
-    utterances = [Utterance(Sentence(plain_line(strip_concepts(text), "en"))) for text in texts]
+    utterances = [
+        Utterance(Sentence(plain_line(strip_concepts(text), translator.language))) for text in texts
+    ]
     return translator.translate(utterances, translator.to)
 
 
@@ -56,63 +75,72 @@ def refusals(found):
     return f"{declined:.1%} declined, {outside:.1%} out of domain, {flagged:.1%} with any flag"
 
 
-def bleu(by_fold):
-    def score(some):
-        texts, references = zip(*(pair for fold in some for pair in fold), strict=True)
-        return sacrebleu.corpus_bleu(texts, [references], tokenize="zh").score
-
-    return f"BLEU {score(by_fold):.1f} ({score(by_fold[DEV_FOLDS:]):.1f} without the first folds)"
+def bleu(texts, rows, to):
+    references = [strip_concepts(row.translations[to]) for row in rows]
+    tokenize = "zh" if to == "zh" else "13a"
+    return f"BLEU {sacrebleu.corpus_bleu(texts, [references], tokenize=tokenize).score:.1f}"
 
 
-def references(rows):
-    return [strip_concepts(row.translations["zh"]) for row in rows]
-
-
-def nearest(rows):
-    results = []
-    for train, test in folds(rows, FOLDS):
+def nearest(test_folds):
+    texts, scored = [], []
+    for train, test in test_folds:
         stored = [strip_concepts(row.text).lower() for row in train]
-        asked = [strip_concepts(row.text).lower() for row in test]
-        found = [process.extractOne(text, stored, scorer=fuzz.ratio) for text in asked]
-        texts = references([train[number] for _, _, number in found])
-        results.append(list(zip(texts, references(test), strict=True)))
-    print(f"nearest stored sentence: {bleu(results)}")
+        for row in test:
+            *_, n = process.extractOne(strip_concepts(row.text).lower(), stored, scorer=fuzz.ratio)
+            texts.append(strip_concepts(train[n].translations["zh"]))
+        scored += test
+    print(f"nearest stored sentence: {bleu(texts, scored, 'zh')} on {len(scored)} sentences")
 
 
-def cross_validate(name, rows, dictionary, strangers):
-    results, own, training_s, translating_s = [], [], 0.0, 0.0
-    for train, test in folds(rows, FOLDS):
+def cross_validate(name, test_folds, to, dictionary=(), strangers=()):
+    scored, found, first, training_s, translating_s = [], [], [], 0.0, 0.0
+    for train, test in test_folds:
         began = time.process_time()
-        examples = [read_example(row, "en", "zh", {}) for row in train]
-        translator = fit_translator(examples, "en", "zh", dictionary, {})
+        translator = fitted(train, to, dictionary)
         trained = time.process_time()
-        found = translate(translator, [row.text for row in test])
+        found += translate(translator, [row.text for row in test])
         training_s += trained - began
         translating_s += time.process_time() - trained
-        results.append(list(zip([one.text for one in found], references(test), strict=True)))
-        own += found
+        first += translate(replace(translator, reranker=None), [row.text for row in test])
+        scored += test
+    reranked, alone = (bleu([one.text for one in own], scored, to) for own in (found, first))
     print(
-        f"{name}: {bleu(results)}; training {training_s / FOLDS:.1f} s, "
-        f"{len(rows) / translating_s:.0f} sentences a second\n  xSID: {refusals(own)}"
+        f"{name}: {reranked} ({alone} without the reranker); training "
+        f"{training_s / len(test_folds):.1f} s, {len(scored) / translating_s:.0f} sentences "
+        f"a second\n  xSID: {refusals(found)}"
     )
     for source, texts in strangers:
         print(f"  {source}: {refusals(translate(translator, texts))}")
 
 
+def changed(test_folds, change):
+    return [[[*map(change, rows)] for rows in fold] for fold in test_folds]
+
+
+def tatoeba(data):
+    return [line.split("\t")[:2] for line in lines(data / "text" / "tatoeba.en-zh.tsv.gz")]
+
+
 def translator(data):
-    rows = xsid.rows(data, "zh")
-    tatoeba = [line.split("\t")[:2] for line in lines(data / "text" / "tatoeba.en-zh.tsv.gz")]
+    test_folds = grouped_folds(xsid.rows(data, "zh"))[DEV_FOLDS:]
     news = [json.loads(line)["text"] for line in lines(data / "text" / "ntrex.jsonl.gz")]
-    strangers = [("Tatoeba", [text for text, _ in tatoeba[50::100]]), ("NTREX", news[5::20])]
-    plain = [
-        replace(row, text=strip_concepts(row.text), intent=None, translations={"zh": reference})
-        for row, reference in zip(rows, references(rows), strict=True)
-    ]
-    nearest(rows)
-    cross_validate("with concept marks", rows, {}, strangers)
-    cross_validate("without marks or intents", plain, {}, strangers)
-    dictionary = learn_dictionary(tokenized_pairs(tatoeba, "en", "zh"), "zh")
-    cross_validate("with marks, and Tatoeba as parallel text", rows, dictionary, strangers)
+    strangers = [("Tatoeba", [text for text, _ in tatoeba(data)[50::100]]), ("NTREX", news[5::20])]
+    nearest(test_folds)
+    cross_validate("English to Mandarin", test_folds, "zh", strangers=strangers)
+    back = changed(test_folds, lambda row: reverse(row, "en", "zh"))
+    cross_validate("Mandarin to English", back, "en")
+
+
+def variants(data):
+    def unmarked(row):
+        translations = {"zh": strip_concepts(row.translations["zh"])}
+        return replace(row, text=strip_concepts(row.text), intent=None, translations=translations)
+
+    test_folds = grouped_folds(xsid.rows(data, "zh"))[DEV_FOLDS:]
+    cross_validate("without marks or intents", changed(test_folds, unmarked), "zh")
+    cross_validate("English to German", grouped_folds(xsid.rows(data, "de"))[DEV_FOLDS:], "de")
+    dictionary = learn_dictionary(tokenized_pairs(tatoeba(data), "en", "zh"), "zh")
+    cross_validate("with Tatoeba as parallel text", test_folds, "zh", dictionary)
 
 
 def hearing(data):
@@ -137,6 +165,6 @@ def hearing(data):
 
 
 if __name__ == "__main__":
-    for study in (translator, hearing):
+    for study in (translator, variants, hearing):
         if study.__name__ in sys.argv or len(sys.argv) == 2:
             study(Path(sys.argv[1]))

@@ -74,7 +74,7 @@ def test_the_voice(packs):
 )
 def test_the_translator(packs, text, expected, links, flags):
     pipeline = Pipeline(pack=packs / "domain", to="zh")
-    (sentence,) = pipeline.translate([Sentence(plain_line(text, "en"))])
+    (sentence,) = pipeline.run([Sentence(plain_line(text, "en"))], speak=False).sentences
     assert (sentence.target.text, sentence.links, sentence.flags) == (expected, links, flags)
 
 

@@ -154,8 +154,11 @@ def translator(
     glossary: Annotated[
         Path | None, Option(help="Terms and their translations, as CSV or TSV.")
     ] = None,
+    general: Annotated[
+        bool, Option("--general", help="In use, ask a general translator about unknown words.")
+    ] = False,
 ) -> None:
-    """Learn to translate one domain from a few hundred sentences, and to hear it better."""
+    """Learn to translate one domain both ways from a few hundred sentences, and to hear it."""
     from vivavoce.cli.console import progress_bars
     from vivavoce.packs.concepts.train.translator import train_translator
 
@@ -166,11 +169,12 @@ def translator(
             to=to,
             language=language,
             parallel=parallel,
+            general=general,
             glossary=glossary,
             report=report,
         )
     echo(
-        f"{made.language} to {made.to}: {made.sentences} sentences, {made.words} words, "
+        f"{made.language} to {made.to} and back: {made.sentences} sentences, {made.words} words, "
         f"{made.concepts} concepts, {made.intents} intents."
     )
     echo(f"Use it with --pack {pack}")
@@ -237,6 +241,7 @@ def lexicon(
     if made.checked:
         echo(f"Corrected entries kept: {made.checked}.")
     echo(f"Browse {pack / PAGE}, and correct {pack / LEXICON}.")
+    echo("`vivavoce export --formats next` lists what to correct and record first.")
     if not recordings:
         echo("The pack holds no recordings. `vivavoce export --formats html` adds them to a page.")
     echo(f"Use it with --pack {pack}")

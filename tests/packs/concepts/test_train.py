@@ -12,6 +12,7 @@ from vivavoce.formats.pack import Pack
 from vivavoce.packs.concepts.fusion import DomainBias
 from vivavoce.packs.concepts.train.translator import train_translator
 from vivavoce.packs.concepts.translator import DomainTranslator
+from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import Utterance
 from vivavoce.text.concepts import strip_concepts
 from vivavoce.text.marks import plain_line
@@ -86,9 +87,9 @@ def test_concepts_are_reordered_and_names_and_numbers_carried_over(translator, t
     assert (found.text, found.flags) == (expected, ())
 
 
-def test_it_learns_without_concept_marks(tmp_path):
-    translator = DomainTranslator.load(train(tmp_path, marks=False))
-    assert translate(translator, "Buy beer tonight.").text == "今晚买啤酒。"
+@pytest.fixture(scope="module")
+def unmarked(tmp_path_factory):
+    return DomainTranslator.load(train(tmp_path_factory.mktemp("unmarked"), marks=False))
 
 
 def test_links_lead_from_spoken_words_to_their_translations(translator):
@@ -163,3 +164,38 @@ def test_every_bad_row_is_listed_and_no_pack_is_left(tmp_path):
 def test_a_corpus_cannot_be_translated_into_its_own_language(tmp_path):
     with pytest.raises(OptionError, match="already in en"):
         train_translator(write(tmp_path / "c.jsonl"), tmp_path / "pack", to="en")
+
+
+def test_one_pack_translates_both_ways(part):
+    for language, text, to, expected in [
+        ("en", "Buy beer tonight.", "zh", "今晚买啤酒。"),
+        ("zh", "今晚买啤酒。", "en", "Buy beer tonight."),
+        ("zh", "明天预订25号房间。", "en", "Book room 25 tomorrow."),
+    ]:
+        pipeline = Pipeline(pack=part.parent, to=to, offline=True)
+        (sentence,) = pipeline.run([Sentence(plain_line(text, language))], speak=False).sentences
+        assert (sentence.target.text, sentence.flags) == (expected, ())
+        assert sentence.links
+
+
+@pytest.mark.parametrize(("day", "thing"), [*product(DAYS, THINGS)])
+def test_it_learns_without_marks_and_a_near_sentence_never_lends_its_words(unmarked, day, thing):
+    assert translate(unmarked, f"Buy {thing} {day}.").text == f"{DAYS[day]}买{THINGS[thing]}。"
+
+
+def test_a_general_translator_fills_a_concept_that_the_corpus_lacks(tmp_path):
+    days = {"today": "heute", "tomorrow": "morgen", "now": "jetzt", "later": "später"}
+    things = {"tea": "Tee", "milk": "Milch", "water": "Wasser", "bread": "Brot", "rice": "Reis"}
+    rows = [
+        {
+            "text": f"Buy [{a}](item) [{c}](day).",
+            "translations": {"de": f"Kauf [{d}](day) [{b}](item)."},
+        }
+        for (a, b), (c, d) in product(things.items(), days.items())
+    ]
+    (corpus := tmp_path / "c.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    train_translator(corpus, tmp_path / "pack", language="en", general=True)
+    source = Sentence(plain_line("Buy cheese tomorrow.", "en"))
+    (sentence,) = Pipeline(pack=tmp_path / "pack", to="de").run([source], speak=False).sentences
+    assert (sentence.target.text, sentence.flags) == ("Kauf morgen Käse.", ())
+    assert (1, 2) in sentence.links

@@ -1,1 +1,4 @@
-"""A translator that is trained for one domain, after IBM's MASTOR: parse, translate, generate."""
+"""MASTOR's translator of one domain, by way of concepts."""
+
+PARTS = ("translator", "reverse-translator")
+"""A pack has one for each direction."""

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from statistics import median
 from typing import NamedTuple, Self
 
@@ -18,6 +19,7 @@ from vivavoce.packs.concepts.tokens import NUMBER, shape
 from vivavoce.text.words import peel
 
 Order = tuple[int, ...]
+Joints = tuple[str, ...]
 
 _MOST_JOINTS = 60
 _SILENCE = 1.0  # what the empty joint costs, beyond its probability
@@ -55,21 +57,26 @@ class Generator:
         joins = [(Choice(c, options), joints.index(joint)) for c, joint in found if joint in joints]
         return cls(joints, Maxent.fit(orders, variance=0.1), Maxent.fit(joins))
 
-    def generate(self, tree: Tree, renderings: Renderings) -> tuple[Order, list[str]]:
-        """The tokens that are said, in order, and the joints before, between and after them."""
+    def generate(
+        self, tree: Tree, renderings: Renderings, width: int
+    ) -> tuple[Order, list[tuple[float, Joints]]]:
+        """The tokens that are said, in order, and the likeliest joints around them."""
         inner = [
             _flat(words, self._arrange(words, concept))
             for concept, words in _inner_units(tree, renderings)
         ]
         units = _outer_units(tree, renderings, inner)
         order = _flat(units, self._arrange(units, tree.intent))
-        joints: list[str] = []
-        for _ in range(len(order) + 1):
-            context = _joint_context(tree, renderings, order, joints)
-            scores = self.joiner.scores(Choice(context, self._options))
-            scores[0] -= _SILENCE
-            joints.append(self.joints[scores.index(max(scores))])
-        return order, joints
+
+        def extend(before: Joints) -> Iterator[tuple[float, Joints]]:
+            context = _joint_context(tree, renderings, order, before)
+            logprobs = self.joiner.logprobs(Choice(context, self._options))
+            logprobs[0] -= _SILENCE
+            best = nlargest(width, zip(logprobs, self.joints, strict=True))
+            return ((logprob, (*before, joint)) for logprob, joint in best)
+
+        nothing: tuple[str, ...] = ()
+        return order, beam_search(nothing, len(order) + 1, extend, width)
 
     @cached_property
     def _options(self) -> list[tuple[str, ...]]:

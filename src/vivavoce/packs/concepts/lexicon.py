@@ -61,8 +61,8 @@ class WordChoiceModel:
             and not (token.term or concept in self.names or (token.start and token.text.istitle()))
         ]
 
-    def render(self, tree: Tree) -> tuple[float, Renderings]:
-        """The likeliest renderings, and their log probability."""
+    def render(self, tree: Tree, width: int) -> list[tuple[float, Renderings]]:
+        """The likeliest renderings, each with its log probability."""
         options = [_options(t, self.seen.get(t.key, {}), self.dictionary) for t in tree.tokens]
 
         def extend(before: Renderings) -> Iterator[tuple[float, Renderings]]:
@@ -72,7 +72,7 @@ class WordChoiceModel:
                 yield logprob - _SILENCE * (rendering == NOTHING), (*before, rendering)
 
         nothing: tuple[str, ...] = ()
-        return beam_search(nothing, len(tree.tokens), extend, width=3)[0]
+        return beam_search(nothing, len(tree.tokens), extend, width)
 
 
 def _options(

@@ -10,14 +10,17 @@ from vivavoce.packs.concepts.parser import Tree
 from vivavoce.text.marks import plain_text
 from vivavoce.text.words import split_words
 
-_SPACED = r"[^\W\d\u0e00-\u109f\u1780-\u17ff\u3001-\u9fff]"  # a letter of a script with spaces
+UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3001-\u9fff"
+_SPACED = rf"[^\W\d{UNSPACED}]"  # a letter of a script with spaces
 _RUN_TOGETHER = re.compile(rf"{_SPACED}{_SPACED}|\d\d")
 
 Pieces = list[tuple[str, int | None]]
 """Stretches of a translation, each with the source token that it renders."""
 
 
-def spell(tree: Tree, renderings: Renderings, order: Sequence[int], joints: list[str]) -> Pieces:
+def spell(
+    tree: Tree, renderings: Renderings, order: Sequence[int], joints: Sequence[str]
+) -> Pieces:
     pieces: Pieces = []
 
     def add(text: str, place: int | None) -> None:
@@ -38,10 +41,14 @@ def spell(tree: Tree, renderings: Renderings, order: Sequence[int], joints: list
     return pieces
 
 
+def text_of(pieces: Pieces) -> str:
+    return "".join(text for text, _ in pieces)
+
+
 def links(line: Line, tree: Tree, pieces: Pieces, to: str) -> tuple[Link, ...]:
     """Characters other than spaces lead from words to tokens, and from pieces to words."""
     sources = _owners(line.words)
-    targets = _owners(split_words("".join(text for text, _ in pieces), to))
+    targets = _owners(split_words(text_of(pieces), to))
     origins = _origins(_squeezed(plain_text(line)), _squeezed(tree.text))
     places = [place for text, place in pieces for _ in _squeezed(text)]
     found = set()

@@ -1,4 +1,4 @@
-"""The domain translator as a stage, and its place in a pack."""
+"""The domain translator: parse, choose words, generate and rerank; and its files in a pack."""
 
 import json
 import math
@@ -11,22 +11,26 @@ from vivavoce.document import Flag, Line, Sentence
 from vivavoce.errors import loading_part
 from vivavoce.files import read_json
 from vivavoce.learn.ngram import NGram
+from vivavoce.packs.concepts.backoff import with_general_translations
 from vivavoce.packs.concepts.domain import Domain
 from vivavoce.packs.concepts.generator import Generator
 from vivavoce.packs.concepts.lexicon import WordChoiceModel
 from vivavoce.packs.concepts.maxent import Maxent
-from vivavoce.packs.concepts.parser import Parser
-from vivavoce.packs.concepts.surface import links, spell
+from vivavoce.packs.concepts.parser import Parser, Tree
+from vivavoce.packs.concepts.reranker import Candidate, Reranker
+from vivavoce.packs.concepts.surface import links, spell, text_of
 from vivavoce.packs.concepts.tokens import MOST_TOKENS, standard, tokenize, with_terms
-from vivavoce.protocols import Translation, Utterance
+from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base, language
 from vivavoce.text.marks import plain_line, plain_text
 from vivavoce.text.sentences import joined, sentences
+from vivavoce.text.words import bare
 
 _FILE = "translator.json"
 _SYMBOLS = "symbols.safetensors"
 
 _DOUBTFUL, _FOREIGN = 1.5, 2.2  # the strangeness from which a sentence is flagged, and declined
+_WIDTHS = 8, 3  # of the beams over words, and over joints
 _DECLINED = Translation("", 0.0, (Flag.OUT_OF_DOMAIN,))
 
 
@@ -41,6 +45,8 @@ class DomainTranslator:
     generator: Generator
     domain: Domain
     terms: Mapping[str, str]  # a glossary's, by spelling
+    reranker: Reranker | None
+    general: Translator | None = None  # for words that the corpus lacks
 
     @property
     def name(self) -> str:
@@ -64,11 +70,16 @@ class DomainTranslator:
             return _DECLINED
         tree = self.parser.parse(text, tokens)
         strangeness = self.domain.strangeness(tree)
-        logprob, renderings = self.lexicon.render(tree)
-        if strangeness > _FOREIGN or not any(renderings):
+        if strangeness > _FOREIGN:
             return _DECLINED
-        pieces = spell(tree, renderings, *self.generator.generate(tree, renderings))
-        target = "".join(piece for piece, _ in pieces)
+        if self.general:
+            tree = with_general_translations(tree, self.lexicon.unknown(tree), self._ask_general)
+        if not (generated := self.generate(tree)):
+            return _DECLINED
+        logprob, pieces = generated[0].words, generated[0].pieces
+        if self.reranker:
+            pieces = self.reranker.best(tree, generated, self.lexicon)
+        target = text_of(pieces)
         unknown = self.lexicon.unknown(tree)
         problems = {Flag.OUT_OF_DOMAIN: strangeness > _DOUBTFUL, Flag.UNTRANSLATED: unknown}
         return Translation(
@@ -78,15 +89,38 @@ class DomainTranslator:
             links=links(line, tree, pieces, self.to),
         )
 
+    def _ask_general(self, text: str) -> str:
+        """Empty if the answer is in doubt, or only repeats the text."""
+        assert self.general
+        utterance = Utterance(Sentence(plain_line(text, self.language)))
+        (answer,) = self.general.translate([utterance], self.to)
+        return "" if answer.flags or bare(answer.text) == bare(text) else answer.text
+
+    def generate(self, tree: Tree) -> list[Candidate]:
+        """The likeliest first."""
+        wordings, width = _WIDTHS if self.reranker else (3, 1)
+        candidates = []
+        for words, renderings in self.lexicon.render(tree, wordings):
+            if any(renderings):
+                order, endings = self.generator.generate(tree, renderings, width)
+                candidates += [
+                    Candidate(spell(tree, renderings, order, joints), words, logprob)
+                    for logprob, joints in endings
+                ]
+        return candidates
+
     def save(self, folder: Path) -> None:
         self.domain.ngram.save(folder / _SYMBOLS)
         data = vars(self) | {"domain": [self.domain.mean, self.domain.deviation]}
+        del data["reranker"], data["general"]
+        if self.reranker:
+            self.reranker.save(folder)
         text = json.dumps(data, ensure_ascii=False, default=_fields)
         (folder / _FILE).write_text(text, encoding="utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        """From a pack's `translator` part."""
+    def load(cls, folder: Path, general: Translator | None = None) -> Self:
+        """From one of a pack's `PARTS`."""
 
         def part(name: str, *models: str) -> dict[str, Any]:
             return dict(data[name]) | {model: Maxent(**data[name][model]) for model in models}
@@ -101,6 +135,8 @@ class DomainTranslator:
                 Generator(**part("generator", "orderer", "joiner")),
                 Domain(NGram.load(folder / _SYMBOLS), *data["domain"]),
                 data["terms"],
+                Reranker.load(folder),
+                general,
             )
 
 

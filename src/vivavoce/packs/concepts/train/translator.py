@@ -1,20 +1,23 @@
 """Train a translator, and a language model for the recogniser, on one domain's sentences."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from vivavoce.errors import InputError, OptionError
+from vivavoce.formats.corpus import Row
 from vivavoce.formats.glossary import read_glossary
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.learn.alignment import Pair
 from vivavoce.packs.archive import accepts_zip
-from vivavoce.packs.concepts import fusion
+from vivavoce.packs.concepts import PARTS, fusion
 from vivavoce.packs.concepts.domain import Domain
 from vivavoce.packs.concepts.generator import Generator
 from vivavoce.packs.concepts.lexicon import WordChoiceModel
 from vivavoce.packs.concepts.parser import Parser
+from vivavoce.packs.concepts.reranker import Reranker
 from vivavoce.packs.concepts.tokens import index_terms
 from vivavoce.packs.concepts.train.derivations import derive, learn_dictionary, tokenized_pairs
 from vivavoce.packs.concepts.train.examples import TreePair, read_example
@@ -48,9 +51,13 @@ def train_translator(
     language: str | None = None,
     parallel: Path | None = None,
     glossary: Path | None = None,
+    general: bool = False,
     report: Reporter = silent,
 ) -> TranslatorSummary:
-    """`parallel` is more sentence pairs, of any kind."""
+    """Both directions are trained. `parallel` is more sentence pairs, of any kind.
+
+    With `general`, the pack will ask a general translator about words that it does not know.
+    """
     check_writable(pack)
     corpus = Corpus.read(path)
     language, to = base(corpus.keep_language(language)), corpus.target(to)
@@ -62,28 +69,48 @@ def train_translator(
             f"{path} has {len(corpus.rows)} rows, and {FEWEST} to {MOST} are needed{advice}"
         )
     corpus.need("text", f"translations.{to}")
-    pairs = read_glossary(glossary).pairs(language, to) if glossary else []
-    terms = index_terms([(term.text, said.text) for term, said in pairs], language)
-    examples = []
+    glossed = read_glossary(glossary) if glossary else None
+    directions = [(language, to), (base(to), language)]
+    terms, examples = {}, defaultdict(list)
+    for source, target in directions:
+        pairs = glossed.pairs(source, target) if glossed else []
+        terms[source] = index_terms([(term.text, said.text) for term, said in pairs], source)
     for row in corpus.rows:
         with corpus.blaming(row):
-            examples.append(read_example(row, language, to, terms))
+            for own, (source, target) in zip(
+                (row, reverse(row, language, to)), directions, strict=True
+            ):
+                examples[source].append(read_example(own, source, target, terms[source]))
     corpus.check()
-    dictionary = learn_dictionary(_read_pairs(parallel, language, to), to) if parallel else {}
-    translator = fit_translator(examples, language, to, dictionary, terms, report)
-    summary = TranslatorSummary(
-        language,
-        to,
-        sentences=len(examples),
-        intents=len({example.source.intent for example in examples} - {""}),
-        concepts=len({name for example in examples for name in example.source.concepts} - {""}),
-        words=len({*translator.lexicon.seen, *dictionary, *terms}),
+    translators = []
+    for source, target in directions:
+        words = learn_dictionary(_read_pairs(parallel, source, target), target) if parallel else {}
+        translators.append(
+            fit_translator(examples[source], source, target, words, terms[source], report)
+        )
+    spoken = [row.text for row in corpus.rows], [row.translations[to] for row in corpus.rows]
+    summaries = [_summary(translator, len(corpus.rows)) for translator in translators]
+    for name, translator, summary, texts in zip(PARTS, translators, summaries, spoken, strict=True):
+        with write_part(pack, name, asdict(summary) | {"general": general}) as part:
+            translator.save(part)
+            fusion.fit_domain(map(unmarked, texts), translator.language).save(part / fusion.FILE)
+    return summaries[0]
+
+
+def reverse(row: Row, language: str, to: str) -> Row:
+    return replace(row, language=to, text=row.translations[to], translations={language: row.text})
+
+
+def _summary(translator: DomainTranslator, sentences: int) -> TranslatorSummary:
+    parser, lexicon = translator.parser, translator.lexicon
+    return TranslatorSummary(
+        translator.language,
+        translator.to,
+        sentences,
+        intents=len(set(parser.intents) - {""}),
+        concepts=len({label[1:] for label in parser.labels} - {""}),
+        words=len({*lexicon.seen, *lexicon.dictionary, *translator.terms}),
     )
-    with write_part(pack, "translator", asdict(summary)) as part:
-        translator.save(part)
-        spoken = (unmarked(row.text) for row in corpus.rows)
-        fusion.fit_domain(spoken, language).save(part / fusion.FILE)
-    return summary
 
 
 def fit_translator(
@@ -106,7 +133,9 @@ def fit_translator(
     )
     generator = Generator.fit(derivations)
     report(Progress(_TASK, 3, 3))
-    return DomainTranslator(language, to, parser, lexicon, generator, domain, terms)
+    return DomainTranslator(
+        language, to, parser, lexicon, generator, domain, terms, Reranker.fit(derivations)
+    )
 
 
 def _read_pairs(path: Path, language: str, to: str) -> list[Pair]:
