@@ -1,12 +1,13 @@
 """The figures of docs/figures.md#languages-without-writing.
 
-    python benchmarks/unwritten.py CORPORA phones|speech|hour|recognizers|slides|hungarian|stress
+    python benchmarks/unwritten.py CORPORA PART
 
 Training sees only `audio` or `phones`, and `translations`.
 """
 
 import argparse
 import resource
+import shutil
 import tempfile
 import time
 import unicodedata
@@ -14,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from vivavoce.audio.decode import load
 from vivavoce.evaluate.metrics.lexicon import TIMED, lexicon_tallies
@@ -29,8 +31,9 @@ from vivavoce.packs.lexicon.phone_set import fold, spell, spellings
 from vivavoce.packs.lexicon.phones import phone_scores
 from vivavoce.packs.lexicon.recognizer import LexiconRecognizer, weights
 from vivavoce.packs.lexicon.search import Search
-from vivavoce.packs.lexicon.storage import DISCOVERED, Lexicon
-from vivavoce.packs.lexicon.train.discovery import cut, dictionary
+from vivavoce.packs.lexicon.storage import DISCOVERED, LEXICON, Lexicon, read_entries, save_lexicon
+from vivavoce.packs.lexicon.train.discovery import dictionary, segment_takes
+from vivavoce.packs.lexicon.train.suggestions import entries_to_correct
 from vivavoce.packs.lexicon.train.takes import LexiconTake, load_takes
 from vivavoce.packs.lexicon.train.train import train_lexicon
 from vivavoce.packs.lexicon.translator import LexiconTranslator
@@ -134,6 +137,48 @@ def speech(corpora, folder):
         show(f"{title}, even cuts", rows, list(map(evenly, outputs)), [TIMED.name])
 
 
+def corrected(entry, found, rows):
+    """A simulated linguist hears the entry's three examples, and writes what they say."""
+    heard = []
+    for name in (example.partition("@")[0] for example in entry.examples.split(", ")):
+        words, true = found[name].text.split(), "".join(letters(rows[name].text.lower()))
+        start = len("".join(words[: words.index(entry.spelling)]))
+        places = {len("".join(words)): len(true)}
+        for step in Levenshtein.opcodes("".join(words), true):
+            for n in range(step.src_end - step.src_start):
+                places[step.src_start + n] = min(step.dest_start + n, step.dest_end)
+        heard.append(true[places[start] : places[start + len(entry.spelling)]])
+    text = min(heard, key=lambda one: sum(Levenshtein.distance(one, other) for other in heard))
+    phones = true_phones(Row(id="", text=text, language="mdw"))
+    return replace(entry, spelling=text, pronunciation=phones, checked=True) if phones else entry
+
+
+def rounds(corpora, folder):
+    """CER on a quarter of the test split: before and after 100 entries are corrected."""
+    rows = read_corpus(corpora / "mboshi")
+    train, test = ([row for row in rows if row.split == split] for split in ("train", "test"))
+    pack, test = folder / "rounds", test[::4]
+    windows = [list(speech_windows([load(row.audio)])) for row in test]
+
+    def round_with(title, rows):
+        write_corpus(folder / "rounds.jsonl", (replace(r, text="", word_times=()) for r in rows))
+        train_lexicon(folder / "rounds.jsonl", pack)
+        recognizer = LexiconRecognizer(Pack.open(pack).part("lexicon"), Store())
+        heard = (recognizer.recognize(clips, None) for clips in windows)
+        texts = (" ".join(u.sentence.source.text for u in utterances) for utterances in heard)
+        show(title, test, [Row(id="", text=text) for text in texts], ["toneless_cer"])
+
+    round_with("no corrections", train)
+    entries = read_entries(pack / LEXICON)
+    found, true = ({row.id: row for row in own} for own in (read_corpus(pack / DISCOVERED), train))
+    offered = entries_to_correct(entries)
+    edited = [corrected(e, found, true) if e in offered else e for e in entries]
+    with tempfile.TemporaryDirectory() as scratch:
+        save_lexicon(Path(scratch), Lexicon(edited))
+        shutil.copy(Path(scratch, LEXICON), pack)
+    round_with("100 corrected entries", train)
+
+
 def hour(corpora, folder):
     trained(read_corpus(corpora / "mboshi"), folder / "hour")
 
@@ -219,7 +264,7 @@ def slides(corpora, folder):
                 )
                 true = LexiconTake(row, words=[true_phones(row)])
                 words.append(true if typed else replace(take, row=row))
-            cut(words, (), prompted=True)
+            segment_takes(words, (), prompted=True)
             cells += [error(words, oidx, ngram) for ngram in (0, 1)]
         print("", tags or "none", oidx, *cells, "", sep=" | ", flush=True)
 
@@ -227,7 +272,7 @@ def slides(corpora, folder):
 def main():
     parts = {
         part.__name__: part
-        for part in (phones, speech, hour, recognizers, slides, hungarian, stress)
+        for part in (phones, speech, rounds, hour, recognizers, slides, hungarian, stress)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)

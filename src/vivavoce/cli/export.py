@@ -10,7 +10,10 @@ from typer import Argument, Option
 def export(
     pack: Annotated[Path, Argument(help="A pack made by `train lexicon`.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder to write into.")],
-    formats: Annotated[str, Option(help="Any of eaf, textgrid, html, with commas.")] = "eaf",
+    formats: Annotated[
+        str,
+        Option(help="Any of eaf, textgrid, html, next (what to correct and record), with commas."),
+    ] = "eaf",
     media: Annotated[
         Path | None, Option(help="Where the recordings and ELAN files are, if they have moved.")
     ] = None,

@@ -1,4 +1,4 @@
-"""Listening to a language without writing: phones, then the words of a discovered dictionary."""
+"""Stahlberg's word discovery, recogniser and translator for a language without writing."""
 
 WHISPER = "whisper-small"
 """The model whose encoder the phone head was trained on."""

@@ -51,8 +51,8 @@ def seconds(frame: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Accent:
-    """How one corpus's phones sound, learned from what was recognised in it."""
+class PhoneAdaptation:
+    """A linear discriminant of one corpus's phones, self-trained on what was recognised in it."""
 
     weights: Floats
     biases: Floats

@@ -60,7 +60,7 @@ class LexiconRecognizer:
         self._spellings: Mapping[Phones, str] = {
             fold("".join(entry.pronunciation)): entry.spelling for entry in entries
         }
-        self._accent = phones.Accent.load(part)
+        self._adaptation = phones.PhoneAdaptation.load(part)
         self._encoder = Whisper.load(WHISPER, store).encoder
         # The translator soon asks about the same clips, which need not be encoded twice.
         self._recent: deque[tuple[Clip, Floats, list[DecodedWord]]] = deque(maxlen=32)
@@ -73,16 +73,18 @@ class LexiconRecognizer:
 
     def sounds(self, clip: Clip) -> tuple[Floats, Floats]:
         """What the pack's translator listens to: a vector for each phone, and when it was said."""
-        assert self._accent
+        assert self._adaptation
         recent = [(hidden, words) for known, hidden, words in self._recent.copy() if known is clip]
         hidden, words = recent[0] if recent else self._hear(clip)[1:]
         middles = [(a + b) // 2 for word in words for a, b in pairwise(word.edges)]
         times = np.array([clip.start + phones.seconds(frame) for frame in middles], np.float32)
-        return self._accent.sounds(hidden, words), times
+        return self._adaptation.sounds(hidden, words), times
 
     def _hear(self, clip: Clip) -> tuple[Floats, Floats, list[DecodedWord]]:
         states, hidden = phones.encode(self._encoder, clip.samples)
-        scores = self._accent.scores(hidden) if self._accent else phones.phone_scores(hidden)
+        scores = (
+            self._adaptation.scores(hidden) if self._adaptation else phones.phone_scores(hidden)
+        )
         return states, hidden, self._search(scores)
 
     def _utterance(self, clip: Clip, language: str) -> Utterance:

@@ -18,7 +18,7 @@ from vivavoce.protocols import Clip, Floats, Translation, Utterance
 from vivavoce.text.languages import base
 from vivavoce.text.words import bare, split_words
 
-Ear = Callable[[Clip], tuple[Floats, Floats]]
+PhoneEmbedder = Callable[[Clip], tuple[Floats, Floats]]
 """From speech to a vector for each phone, and its time."""
 
 _STEM = 5  # letters
@@ -51,9 +51,11 @@ class LexiconTranslator:
 
     name = "pack lexicon"
 
-    def __init__(self, part: Path, ear: Ear, phrasebook: Phrasebook | None = None) -> None:
+    def __init__(
+        self, part: Path, embed: PhoneEmbedder, phrasebook: Phrasebook | None = None
+    ) -> None:
         self._settings, self._matcher = LexiconConfig.load(part), Matcher.load(part)
-        self._ear, self._phrasebook = ear, phrasebook
+        self._embed, self._phrasebook = embed, phrasebook
         entries = sorted(load_lexicon(part).entries, key=lambda e: (e.checked, e.count))
         self._entries = {bare(entry.spelling): entry for entry in entries}
         self._candidates: dict[str, dict[str, list[str]]] = {}
@@ -100,7 +102,7 @@ class LexiconTranslator:
     def _sounds(self, utterance: Utterance) -> _Sounds:
         words, usual = utterance.sentence.source.words, self._settings.sounds
         if utterance.clip and self._settings.by_ear:
-            vectors, times = self._ear(utterance.clip)
+            vectors, times = self._embed(utterance.clip)
             starts = [word.start or 0.0 for word in words[1:]]
             return _Sounds(vectors, np.searchsorted(starts, times).tolist())
         phones = []

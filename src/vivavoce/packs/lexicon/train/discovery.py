@@ -9,7 +9,7 @@ from vivavoce.packs.lexicon.discovery.clustering import cluster
 from vivavoce.packs.lexicon.discovery.segmentation import segment
 from vivavoce.packs.lexicon.discovery.word_sampler import LONGEST
 from vivavoce.packs.lexicon.phone_set import fold
-from vivavoce.packs.lexicon.phones import Accent, phone_scores
+from vivavoce.packs.lexicon.phones import PhoneAdaptation, phone_scores
 from vivavoce.packs.lexicon.recognizer import NOVELTY, weights
 from vivavoce.packs.lexicon.search import DecodedWord, Search, align
 from vivavoce.packs.lexicon.storage import Entry, Lexicon
@@ -35,25 +35,25 @@ def discover(
     ngram: int = 1,
     prompted: bool = True,
     report: Reporter = silent,
-) -> Accent | None:
+) -> PhoneAdaptation | None:
     """Give every take its words. Returns how the speakers sound, if there is any speech."""
-    heard, accent = [take for take in takes if not take.typed], None
-    corrections = _audible(corrections) if heard else corrections
+    heard, adaptation = [take for take in takes if not take.typed], None
+    corrections = _in_phone_set(corrections) if heard else corrections
     checked = {entry.pronunciation for entry in corrections.entries}
     report(Progress("Finding words", 0, 4))
     if heard:
         # A rough cut tells which phones follow which, and that sharpens the phones themselves.
-        cut(takes, checked, prompted, chains=1)
+        segment_takes(takes, checked, prompted, chains=1)
         search = Search(weights(dictionary(takes, corrections, None), 1), novelty=1)
-        _listen_again(heard, search, None)
-        accent = _accent(takes)
-        _listen_again(heard, search, accent)
+        _decode_again(heard, search, None)
+        adaptation = _adaptation(takes)
+        _decode_again(heard, search, adaptation)
     report(Progress("Finding words", 1, 4))
-    cut(takes, checked, prompted)
+    segment_takes(takes, checked, prompted)
     report(Progress("Finding words", 3, 4))
     if heard:
         entries = dictionary(takes, corrections, oidx or OIDX)
-        _listen_again(heard, Search(weights(entries, ngram), NOVELTY), accent)
+        _decode_again(heard, Search(weights(entries, ngram), NOVELTY), adaptation)
     elif oidx:  # A linguist's distinctions are real, so typed phones are merged only on request.
         means = _means(takes, checked, oidx)
         for take in takes:
@@ -63,10 +63,10 @@ def discover(
             said = [fold("".join(word)) or ("ə",) for word in take.words]
             take.timed = align(said, phone_scores(take.hidden))
     report(Progress("Finding words", 4, 4))
-    return accent or _accent(takes)
+    return adaptation or _adaptation(takes)
 
 
-def cut(
+def segment_takes(
     takes: Sequence[LexiconTake], checked: Collection[Phones], prompted: bool, chains: int = 5
 ) -> None:
     """Cut each take's phones into words anew."""
@@ -98,7 +98,7 @@ def dictionary(
     ]
 
 
-def _audible(corrections: Lexicon) -> Lexicon:
+def _in_phone_set(corrections: Lexicon) -> Lexicon:
     """With a person's pronunciations, which may mark tones and more, in the recogniser's phones."""
     sounds = filter(None, (fold("".join(entry.pronunciation)) for entry in corrections.entries))
     entries = [Entry("", sound) for sound in sounds]
@@ -131,15 +131,17 @@ def _odds(string: Phones, times: list[tuple[int, int]], checked: Collection[Phon
     return odds[:-1]
 
 
-def _listen_again(takes: Sequence[LexiconTake], search: Search, accent: Accent | None) -> None:
+def _decode_again(
+    takes: Sequence[LexiconTake], search: Search, adaptation: PhoneAdaptation | None
+) -> None:
     def words(take: LexiconTake) -> list[DecodedWord]:
         assert take.hidden is not None
-        return search(accent.scores(take.hidden) if accent else phone_scores(take.hidden))
+        return search(adaptation.scores(take.hidden) if adaptation else phone_scores(take.hidden))
 
     for take, heard in zip(takes, ordered_map(words, takes, usable_cores()), strict=True):
         take.hear(heard or take.timed)
 
 
-def _accent(takes: Sequence[LexiconTake]) -> Accent | None:
+def _adaptation(takes: Sequence[LexiconTake]) -> PhoneAdaptation | None:
     speech = [(take.hidden, take.timed) for take in takes if take.hidden is not None and take.timed]
-    return Accent.fit(speech) if speech else None
+    return PhoneAdaptation.fit(speech) if speech else None

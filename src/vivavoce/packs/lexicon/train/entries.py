@@ -8,7 +8,7 @@ import numpy as np
 
 from vivavoce.packs.lexicon.discovery.matching import Matcher
 from vivavoce.packs.lexicon.phone_set import fold, spell
-from vivavoce.packs.lexicon.phones import Accent, seconds
+from vivavoce.packs.lexicon.phones import PhoneAdaptation, seconds
 from vivavoce.packs.lexicon.storage import Entry, Lexicon
 from vivavoce.packs.lexicon.train.discovery import dictionary
 from vivavoce.packs.lexicon.train.takes import LexiconTake
@@ -22,18 +22,20 @@ _RIVAL = 0.35  # of the best meaning's share, from which another is listed
 
 
 def sounds(
-    takes: Sequence[LexiconTake], accent: Accent | None
+    takes: Sequence[LexiconTake], adaptation: PhoneAdaptation | None
 ) -> tuple[list[Floats], dict[str, Floats]]:
     """A vector for each phone of each take, and each phone's usual one.
 
-    They describe the sound if there is an accent, and otherwise only tell the symbols apart.
+    They describe the sound if there is an adaptation, and otherwise only tell the symbols apart.
     """
     strings = [sum(take.words, ()) for take in takes]
     symbols = sorted({phone for string in strings for phone in string})
-    if accent is None:
+    if adaptation is None:
         usual = dict(zip(symbols, np.eye(len(symbols), dtype=np.float32), strict=True))
         return [np.array([usual[phone] for phone in string]) for string in strings], usual
-    vectors = [accent.sounds(take.hidden, take.timed) for take in takes if take.hidden is not None]
+    vectors = [
+        adaptation.sounds(take.hidden, take.timed) for take in takes if take.hidden is not None
+    ]
     every, labels = np.concatenate(vectors), np.concatenate(strings)
     return vectors, {phone: every[labels == phone].mean(axis=0) for phone in symbols}
 
@@ -61,7 +63,7 @@ def fit_meanings(
     return matcher, meanings
 
 
-def adopt(takes: Sequence[LexiconTake], corrections: Lexicon) -> None:
+def apply_pronunciations(takes: Sequence[LexiconTake], corrections: Lexicon) -> None:
     """Give a heard word the pronunciation that a person wrote for that sound."""
     written = {fold("".join(e.pronunciation)): e.pronunciation for e in corrections.entries}
     # A typed word is a person's too, so it gives way only if its own row was replaced.

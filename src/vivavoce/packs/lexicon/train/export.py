@@ -16,10 +16,11 @@ from vivavoce.packs.corpus import in_recording
 from vivavoce.packs.lexicon.dictionary_page import PAGE, pronunciations, write_dictionary
 from vivavoce.packs.lexicon.sources import located
 from vivavoce.packs.lexicon.storage import DISCOVERED, Entry, load_lexicon, repronounced
+from vivavoce.packs.lexicon.train import suggestions
 from vivavoce.progress import Reporter, silent
 from vivavoce.protocols import Phones
 
-FORMATS = ("eaf", "textgrid", "html")
+FORMATS = ("eaf", "textgrid", "html", "next")
 
 
 def export_lexicon(
@@ -31,7 +32,7 @@ def export_lexicon(
     force: bool = False,
     report: Reporter = silent,
 ) -> list[Path]:
-    """An ELAN file or TextGrid for each recording, or the dictionary page. Returns the files.
+    """Write ELAN files, TextGrids, the dictionary page or the next round's lists; returns them.
 
     `media` is where the recordings are, if not where this machine trained on them.
     """
@@ -51,6 +52,7 @@ def export_lexicon(
         _check_found(rows)
     paths = [folder / f"{name}{suffix}" for name in sessions for suffix in suffixes]
     paths += [folder / PAGE] * ("html" in formats)
+    paths += [folder / suggestions.ENTRIES, folder / suggestions.PROMPTS] * ("next" in formats)
     _check_free(paths, rows, force)
     known = {entry.pronunciation: entry for entry in reversed(entries)}
     for name, session in sessions.items():
@@ -59,6 +61,8 @@ def export_lexicon(
             elan.write_elan(folder / f"{name}.eaf", tiers, audio, _source(session[0]))
         if "textgrid" in formats:
             write_text(folder / f"{name}.TextGrid", to_textgrid(tiers))
+    if "next" in formats:
+        suggestions.write_suggestions(folder, entries, rows)
     if "html" in formats:
         inside = folder.resolve().is_relative_to(pack.resolve())
         recordings = not inside or opened.facts("lexicon").get("recordings", True)

@@ -27,7 +27,13 @@ from vivavoce.packs.lexicon.storage import (
     save_lexicon,
 )
 from vivavoce.packs.lexicon.train.discovery import discover
-from vivavoce.packs.lexicon.train.entries import adopt, fit_meanings, make_entries, sounds
+from vivavoce.packs.lexicon.train.entries import (
+    apply_pronunciations,
+    fit_meanings,
+    make_entries,
+    sounds,
+)
+from vivavoce.packs.lexicon.train.spelling import learn_rules
 from vivavoce.packs.lexicon.train.takes import LexiconTake, load_takes, read_corpus_or_elan
 from vivavoce.progress import Progress, Reporter, silent
 from vivavoce.protocols import Phones
@@ -78,16 +84,18 @@ def train_lexicon(
     language = corpus.keep_language(language) if language or corpus.languages else UNCODED
     rules = read_rules(spelling or ("ipa" if all(row.phones for row in corpus.rows) else "latin"))
     takes = load_takes(corpus, store, report)
-    accent = discover(
+    adaptation = discover(
         takes, _corrections(pack), oidx=oidx, ngram=ngram, prompted=prompted, report=report
     )
     report(Progress("Finding meanings", 0, 1))
     by_ear = not any(take.typed for take in takes)
-    vectors, usual = sounds(takes, accent if by_ear else None)
+    vectors, usual = sounds(takes, adaptation if by_ear else None)
     matcher, meanings = fit_meanings(takes, vectors)
     report(Progress("Finding meanings", 1, 1))
     corrections = _corrections(pack)  # They may have been edited meanwhile.
-    adopt(takes, corrections)
+    apply_pronunciations(takes, corrections)
+    if by_ear and not spelling:
+        rules = learn_rules(corrections.entries, rules)
     entries = make_entries(takes, corrections, meanings, rules)
     spellings = {entry.pronunciation: entry.spelling for entry in reversed(entries)}
     found = [_discovered(take, language, spellings, rules) for take in takes]
@@ -105,8 +113,8 @@ def train_lexicon(
         vectors_of = {phone: vector.tolist() for phone, vector in usual.items()}
         LexiconConfig(language, ngram, rules, prompts, vectors_of, by_ear).save(part)
         matcher.save(part)
-        if accent:
-            accent.save(part)
+        if adaptation:
+            adaptation.save(part)
     tokens = sum(len(take.words) for take in takes)
     return LexiconSummary(len(takes), tokens, len(entries), len(corrections.entries), [*prompts])
 
