@@ -29,7 +29,8 @@ WHOLE = (1, 1, 1)
 """The slices of a profile that describes the whole word."""
 
 _FILE = "pairs.safetensors"
-_DETAIL = 0.1
+_DETAIL = 0.03
+_GATE_STEPS, _GATE_WEIGHT = 1.4, 8.0
 _LEAST_STEPS = np.array([0.2, 1.1, 1.1], np.float32)
 _MOST_STEPS = np.array([1.4, 3.2, 3.5], np.float32)
 
@@ -72,7 +73,10 @@ class Mapper:
         pairs = {}
         for key, both in profiles.items():
             slices = [[len(values) for values in astuple(profile)] for profile in both[0]]
-            x, y = ([to_vector(pair[side], slices[side]) for pair in both] for side in (0, 1))
+            slices[0].append(1)
+            slices[1].append(0)
+            x = [_inputs(heard, slices[0]) for heard, _ in both]
+            y = [to_vector(said, slices[1]) for _, said in both]
             pairs[key] = _PairMap(_fit_smoothly(x, y, slices[0], alpha), slices)
         return cls(pairs)
 
@@ -109,7 +113,7 @@ class Mapper:
         """
         if source.profile and (pair := self.pairs.get(_key(source, target))):
             inputs, outputs = pair.slices
-            return to_profile(pair.ridge(to_vector(source.profile, inputs)), outputs)
+            return to_profile(pair.ridge(_inputs(source.profile, inputs)), outputs)
         share = 1.0 if source.stressed else weak
         return stress(source.profile, share) if share else None
 
@@ -120,6 +124,16 @@ def stress(heard: Profile | None = None, share: float = 1.0) -> Profile:
     steps = Ridge(weights["matrix"])(to_vector(heard) if heard else weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
     return to_profile(share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS))
+
+
+def _inputs(profile: Profile, slices: Sequence[int]) -> Floats:
+    """With a soft step at the edge of stress, or a fit to mostly neutral words would mute it.
+
+    The maps of a pack of format 1 have no slice for the step.
+    """
+    step = _GATE_WEIGHT * (1 + math.tanh(1.5 * (to_vector(profile).sum() - _GATE_STEPS))) / 2
+    steps = np.full(len(slices) - len(fields(Profile)), step, np.float32)
+    return np.concatenate([to_vector(profile, slices), steps])
 
 
 def _fit_smoothly(x: list[Floats], y: list[Floats], slices: list[int], alpha: float) -> Ridge:

@@ -14,6 +14,7 @@ from vivavoce.listen.segmentation import Segmenter
 from vivavoce.listen.sentences.finder import SentenceFinder
 from vivavoce.listen.sentences.pauses import PauseFinder
 from vivavoce.models.catalogue import catalogue
+from vivavoce.packs import concepts
 from vivavoce.packs.concepts.fusion import DomainBias
 from vivavoce.pipeline.selection.resources import Resources
 from vivavoce.protocols import Floats, Recognizer
@@ -125,9 +126,10 @@ class RecognizerSelection:
         """Shallow fusion with the pack's domain model, and with the glossary's terms."""
         resources, vocabulary = self._resources, self._resources.whisper().vocabulary
         biases: list[Bias] = []
-        if base(resources.fact("translator", "language") or "") == base(spoken):
-            part = resources.part("translator")
-            biases.append(resources.shared(DomainBias.load, part, vocabulary.text))
+        for name in concepts.PARTS:
+            if base(resources.fact(name, "language") or "") == base(spoken):
+                part = resources.part(name)
+                biases.append(resources.shared(DomainBias.load, part, vocabulary.text))
         if resources.glossary:
             forms = tuple(form.text for form in resources.glossary.heard(spoken))
             biases.append(resources.shared(TermBias, forms, vocabulary.tokens))

@@ -13,6 +13,7 @@ from vivavoce.document import Sentence
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.models.runtime import chosen_device
+from vivavoce.packs import concepts
 from vivavoce.pipeline.selection.recognizers import RecognizerSelection
 from vivavoce.pipeline.selection.resources import Resources
 from vivavoce.protocols import Linker, Translation, Translator, Utterance
@@ -60,6 +61,10 @@ class TranslatorSelection:
         if self._is_general(source, to):
             names.insert(0, self._router().load(source, to, speech=speech))
         elif own := self._own(source, to):
+            part = self._own_part(source, to) or ""
+            if self._resources.fact(part, "general"):
+                spoken = self._resources.fact(part, "language")
+                names.insert(0, self._router().load(spoken, to, speech=False))
             return " + ".join([own.name, *names])
         self.linker()
         return " + ".join(filter(None, names))
@@ -67,7 +72,7 @@ class TranslatorSelection:
     def targets(self, source: str | None) -> list[str]:
         if self._is_unwritten(source):
             return list(self._resources.fact("lexicon", "to"))
-        own = [self._resources.fact(part, "to") for part in ("translator", "prosody")]
+        own = [self._resources.fact(part, "to") for part in (*concepts.PARTS, "prosody")]
         general = self._router().targets(source, speech=True)
         return list(dict.fromkeys([*filter(None, own), *general]))
 
@@ -135,7 +140,8 @@ class TranslatorSelection:
         """The part of the pack that translates this pair, unless the user named a translator."""
         resources = self._resources
         # Word-for-word rules serve only the pack's own recogniser, whose words they cover.
-        parts = ["translator", *["prosody"] * (self._recognizers.kind in ("recognizer", "lexicon"))]
+        by_pack = self._recognizers.kind in ("recognizer", "lexicon")
+        parts = [*concepts.PARTS, *["prosody"] * by_pack]
         for part in (
             part for part in parts if resources.part(part) and not resources.options.translator
         ):
@@ -149,10 +155,11 @@ class TranslatorSelection:
 
     def _own(self, source: str | None, to: str) -> Translator | None:
         resources, part = self._resources, self._own_part(source, to)
-        if part == "translator":
+        if part and part in concepts.PARTS:
             from vivavoce.packs.concepts.translator import DomainTranslator
 
-            return resources.shared(DomainTranslator.load, resources.part(part))
+            general = self._router() if resources.fact(part, "general") else None
+            return resources.shared(DomainTranslator.load, resources.part(part), general)
         if part == "prosody":
             from vivavoce.packs.words.translator import WordTranslator
 
