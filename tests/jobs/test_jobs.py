@@ -187,7 +187,7 @@ def test_an_excerpt_neither_poses_as_a_full_run_nor_replaces_one(run):
 def test_a_corrected_transcript_is_an_input(run):
     (transcript,) = run("a.txt", to=None)
     assert listing() == ["a.json"]
-    path = transcript.files[1]
+    path = transcript.files[0]
     path.write_text(path.read_text().replace("Good morning.", "Good *night*."))
     run(path, formats="txt")
     assert Path("out/a.en.txt").read_text() == "Good *night*.\n"
