@@ -1,5 +1,6 @@
 """A person's subtitles keep their cues, whatever language the words are in."""
 
+import logging
 import re
 from dataclasses import replace
 from io import BytesIO
@@ -163,6 +164,12 @@ def test_styles_stay_in_their_own_format():
 def test_one_bad_cue_is_named_and_passed_over(read, caplog, name, good, bad):
     document = read((SAMPLES / name).read_text("utf-8").replace(good, bad), name)
     assert len(document.sentences) == 2 and re.search("line 15|cue 3", caplog.text)
+
+
+def test_reading_ass_leaves_logging_as_it_was(monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    written(read_subtitles(SAMPLES / "subtitles.ass", "en"), "ass")
+    assert not logging.root.handlers
 
 
 def test_a_video_gives_its_own_text_track(tmp_path):

@@ -62,11 +62,15 @@ def _usual() -> SSAFile:
 
 
 def _parsed(text: str, kind: str) -> SSAFile | None:
+    # pysubs2 logs to the root logger, which would then install a handler that prints.
+    logging.root.addHandler(quiet := logging.NullHandler())
     try:
         with warnings.catch_warnings(action="ignore"):  # of fields that get their defaults
             return SSAFile.from_string(text, kind)
     except (ValueError, IndexError):
         return None
+    finally:
+        logging.root.removeHandler(quiet)
 
 
 def _cue(event: SSAEvent, file: SSAFile) -> Cue:
