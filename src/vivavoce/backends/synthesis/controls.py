@@ -94,6 +94,7 @@ class Melody:
         """
         # A predicted contour sweeps up from zero where voicing begins, and that is not heard.
         steady = contour[1:-1][np.abs(contour[2:] - contour[:-2]) < _STEEPEST_ST]
+        steady = steady[np.isfinite(steady)]  # One unvoiced frame may lie between voiced ones.
         if not len(steady):
             return np.zeros(len(times))
         low, level, middle, high = np.percentile(steady, [10, 20, 50, 90])
