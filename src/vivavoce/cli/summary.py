@@ -1,7 +1,6 @@
-"""What a person is told when a job ends: the stressed words, what to check, and the files."""
+"""What a person is told when a job ends: what to check, the stressed words, and the files."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +10,21 @@ from vivavoce.jobs.job import Outcome
 from vivavoce.text.languages import language
 from vivavoce.text.marks import runs
 
-_SHOWN = 5
-_FLAGS = {Flag.OUT_OF_DOMAIN: "out of domain", Flag.GLOSS: "a gloss, word for word"}
+_SHOWN, _LISTED, _MARGIN = 5, 12, 15
+_REASONS = {
+    Flag.UNCLEAR: "the speech is unclear",
+    Flag.REPETITION: "it may repeat itself",
+    Flag.UNTRANSLATED: "untranslated",
+    Flag.NUMBER: "a number differs",
+    Flag.NEGATION: "a negation differs",
+    Flag.MEANING: "the meaning may differ",
+    Flag.GLOSSARY: "a glossary term is in doubt",
+    Flag.OUT_OF_DOMAIN: "out of domain",
+    Flag.GLOSS: "a gloss, word for word",
+    Flag.SCRIPT: "it differs from the script",
+    Flag.UNPLACED: "no speech was found for it",
+    Flag.OVERRUN: "it overruns its time",
+}
 
 
 class Summary:
@@ -50,45 +62,67 @@ class Summary:
 
 
 def name_flags(sentences: Sequence[Sentence]) -> None:
-    for flag, ids in _flagged(sentences).items():
-        more = f" and {len(ids) - 10} more" * (len(ids) > 10)
-        listed = f"sentence{'s' * (len(ids) > 1)} {', '.join(map(str, ids[:10]))}{more}"
-        say(f"  Check {listed}: {_FLAGS.get(flag, flag)}", "yellow")
-
-
-def _describe(path: Path, heard: Sequence[Sentence]) -> None:
-    sentences = [sentence for sentence in heard if not sentence.not_understood]
-    rejected = len(heard) - len(sentences)
-    if not sentences:
-        say(f"{path}: {'its speech was not understood' if rejected else 'no speech'}", bold=True)
+    """The sentences to check: the least sure in full, and the others by number and time."""
+    flagged = [sentence for sentence in sentences if sentence.flags]
+    if not flagged:
         return
-    spoken = ", ".join(dict.fromkeys(language(s.source.language).name for s in sentences))
-    speakers = len({sentence.speaker for sentence in sentences})
-    stressed = [s for s in sentences if any(word.stressed for word in s.source.words)]
-    facts = [f"{len(sentences)} sentence{'s' * (len(sentences) > 1)} of {spoken}"]
+    say(f"  Check {_counted(len(flagged), 'sentence')}:", "yellow")
+    shown = {s.id for s in sorted(flagged, key=lambda s: s.confidence)[:_SHOWN]}
+    for sentence in (s for s in flagged if s.id in shown):
+        _show(sentence)
+    if others := [_place(s) for s in flagged if s.id not in shown]:
+        more = f" and {len(others) - _LISTED} more" * (len(others) > _LISTED)
+        say(f"    Also {', '.join(others[:_LISTED])}{more}", "yellow")
+
+
+def _describe(path: Path, sentences: Sequence[Sentence]) -> None:
+    heard = [sentence for sentence in sentences if sentence.source.words]
+    rejected = sum(sentence.not_understood for sentence in sentences)
+    if not heard:
+        say(f"{path}: {'its speech was not understood' if rejected else 'no speech'}", bold=True)
+        name_flags(sentences)
+        return
+    spoken = ", ".join(dict.fromkeys(language(s.source.language).name for s in heard))
+    speakers = len({sentence.speaker for sentence in heard})
+    stressed = [s for s in heard if any(word.stressed for word in s.source.words)]
+    facts = [f"{_counted(len(heard), 'sentence')} of {spoken}"]
     facts += [f"{speakers} speakers"] * (speakers > 1)
     facts += [f"{len(stressed)} with stress" if stressed else "no stressed word"]
     facts += [f"{rejected} more not understood"] * (rejected > 0)
     say(f"{path}: {', '.join(facts)}", bold=True)
-    for sentence in sentences if len(sentences) <= _SHOWN else stressed[:_SHOWN]:
-        start = sentence.source.start
-        _show("" if start is None else clock(start), sentence.source, "(no speech)")
-        if sentence.target:
-            _show("", sentence.target)
-    name_flags(heard)
+    name_flags(sentences)
+    short = len(sentences) <= _SHOWN
+    examples = [s for s in (heard if short else stressed) if not s.flags][:_SHOWN]
+    if examples and any(sentence.flags for sentence in sentences):
+        say("  The others:" if short else "  With stress:")
+    for sentence in examples:
+        _show(sentence)
 
 
-def _show(time: str, line: Line, empty: str = "(not translated)") -> None:
-    parts = (
+def _show(sentence: Sentence) -> None:
+    label = _place(sentence)
+    if sentence.flags:
+        reasons = "; ".join(_REASONS.get(flag, flag) for flag in sentence.flags)
+        say(f"{label:>{_MARGIN}}  {reasons}", "yellow")
+        label = ""
+    source, target = sentence.source, sentence.target
+    if source.words:
+        echo(f"{label:>{_MARGIN}}  {_styled(source)}", sys.stdout)
+    if target and (source.words or target.words):
+        echo(f"{'':{_MARGIN}}  {_styled(target) or '(not translated)'}", sys.stdout)
+
+
+def _styled(line: Line) -> str:
+    return "".join(
         styled(f"*{text}*", "magenta", bold=True) if loud else styled(text)
         for text, loud in runs(line.words)
     )
-    echo(f"{time:>9}  {''.join(parts) or empty}", sys.stdout)
 
 
-def _flagged(sentences: Sequence[Sentence]) -> dict[Flag, list[int]]:
-    ids = defaultdict(list)
-    for sentence in sentences:
-        for flag in sentence.flags:
-            ids[flag].append(sentence.id)
-    return ids
+def _place(sentence: Sentence) -> str:
+    start = sentence.source.start
+    return f"#{sentence.id}" + ("" if start is None else f" at {clock(start)}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
