@@ -1,6 +1,6 @@
 """Flags on good translations, and on the same with a planted change of a number or negation.
 
-    python benchmarks/translation_checks.py CORPORA [--half dev]
+    python benchmarks/translation_checks.py CORPORA [--half dev] [--every N]
 
 The word lists and rules were tuned on the first half of NTREX; the second half is the test.
 Changes are planted by the plain rules below, in both directions between English and five languages.
@@ -14,8 +14,13 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from rapidfuzz.distance import Prefix
+
 from vivavoce.document import Flag
-from vivavoce.text.meaning.checks import faults
+from vivavoce.models.store import Store
+from vivavoce.text.marks import plain_line
+from vivavoce.text.meaning.checks import checks
+from vivavoce.translation.links import WordLinker
 
 LANGUAGES = ("es", "fr", "de", "zh", "ja")
 REMOVALS = {
@@ -71,6 +76,12 @@ def changes(source, target, to, rng):
         yield "number changed", Flag.NUMBER, rewrite(target, [(found, changed)], rng)
         yield "number dropped", Flag.NUMBER, rewrite(target, [(found, "")], rng)
     yield "negation dropped", Flag.NEGATION, rewrite(target, REMOVALS[to], rng)
+    if (without := rewrite(target, REMOVALS[to], rng)) and (
+        moved := rewrite(without, INSERTIONS[to], rng)
+    ):
+        places = (Prefix.similarity(without, text) for text in (target, moved))
+        if abs(next(places) - next(places)) > len(target) / 5:
+            yield "negation moved", Flag.NEGATION, moved
     if rng.random() < 0.25:  # about as many as can be dropped
         yield "negation added", Flag.NEGATION, rewrite(target, INSERTIONS[to], rng)
 
@@ -79,12 +90,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--half", choices=["dev", "test"], default="test")
+    parser.add_argument("--every", type=int, default=1, help="Use only every Nth sentence.")
     arguments = parser.parse_args()
     with gzip.open(arguments.corpora / "text" / "ntrex.jsonl.gz", "rt", encoding="utf-8") as file:
         rows = [json.loads(line) for line in file]
     rows = rows[: len(rows) // 2] if arguments.half == "dev" else rows[len(rows) // 2 :]
     rng, results = random.Random(0), defaultdict(lambda: defaultdict(list))
-    for row in rows:
+    linker = WordLinker.load(Store())
+
+    def faults(source, language, target, to):
+        lines = plain_line(source, language), plain_line(target, to)
+        return checks(*lines, linker.link([lines])[0])
+
+    for row in rows[:: arguments.every]:
         texts = {"en": row["text"], **row["translations"]}
         for other in LANGUAGES:
             for a, b in (("en", other), (other, "en")):

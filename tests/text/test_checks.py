@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from vivavoce.document import Flag
 from vivavoce.text.marks import parse_line, plain_line
-from vivavoce.text.meaning.checks import checks
+from vivavoce.text.meaning.checks import checks, faults
 from vivavoce.text.meaning.negation import negations
 from vivavoce.text.wordlists import wordlists
 
@@ -85,15 +85,16 @@ def test_a_faithful_translation_is_not_flagged(source, target):
             Flag.UNTRANSLATED,
         ),
         ("zh: 车站在哪里？", "en: 火车站在哪儿", Flag.UNTRANSLATED),
-        (
-            "en: He came home late and then went straight to his bed.",
-            "fr: Il rentra.",
-            Flag.UNTRANSLATED,
-        ),
     ],
 )
 def test_what_did_not_survive_is_flagged(source, target, flag):
     assert flag in flags(source, target)
+
+
+def test_a_short_wording_is_a_fault_in_a_model_and_a_choice_in_a_person():
+    said = "He came home late and then went straight to his bed."
+    assert faults(said, "en", "First edit.", "fr") == (Flag.MEANING,)
+    assert flags(f"en: {said}", "fr: First edit.") == ()
 
 
 def test_stress_marks_and_declined_translations_raise_no_flag():

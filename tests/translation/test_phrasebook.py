@@ -1,7 +1,8 @@
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 
+from vivavoce import Pipeline
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import InputError, UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
@@ -11,6 +12,7 @@ from vivavoce.text.marks import plain_line
 from vivavoce.translation.phrasebook.translator import PhrasebookTranslator, Phrases
 from vivavoce.translation.routing import Router
 
+EXAMPLE = Path(__file__).parents[2] / "examples" / "concert.opus"
 PAIRS = {
     "Where does it hurt?": "¿Dónde le duele?",
     "Take 2 tablets every 8 hours.": "Tome 2 pastillas cada 8 horas.",
@@ -97,11 +99,14 @@ def test_a_list_in_the_target_language_limits_a_translator(phrases):
     assert answer(book, "The dog is not black.", "en", "fr", t5).text == ""
 
 
-def test_a_list_in_the_source_language_mends_what_was_heard(phrases):
-    echo = SimpleNamespace(translate=lambda run, *_: [Translation(run[0].sentence.source.text)])
-    book = phrases("\n".join(PAIRS), "book.txt")
-    heard = "Do not eat before the opperation"
-    assert answer(book, heard, "en", "fr", echo).text == "Do not eat before the operation."
+def test_a_list_in_the_source_language_has_its_own_line_translated(tmp_path):
+    """The example says "déjà", which the approved line does not."""
+    book = tmp_path / "book.txt"
+    book.write_text("Le concert est dimanche, et nous avons nos billets.\n", encoding="utf-8")
+    [sentence] = Pipeline(to="en", phrasebook=book).run(EXAMPLE, speak=False).sentences
+    assert "déjà" in sentence.source.text
+    assert "tickets" in sentence.target.text
+    assert "already" not in sentence.target.text
 
 
 @pytest.mark.parametrize(("text", "cause"), [("\n \n", "no sentences"), ("a *b\n", "not closed")])

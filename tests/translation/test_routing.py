@@ -150,6 +150,15 @@ def test_whisper_translates_unless_the_user_names_another(empty):
         Router(empty, named="t5-small", whisper=whisper).check("es", "en", speech=True)
 
 
+def test_whisper_takes_text_only_into_english_and_only_if_no_text_model_can_be_had(empty, caplog):
+    assert Router(empty, whisper=whisper).load("fr", "en", speech=False) == "whisper"
+    assert "Using whisper on synthetic speech" in caplog.text
+    with pytest.raises(ModelUnavailableError, match="opus-mt-en-fr"):
+        Router(empty, whisper=whisper).load("en", "fr", speech=False)
+    with pytest.raises(ModelUnavailableError, match="opus-mt-fr-en"):
+        Router(empty, named="opus-mt-fr-en", whisper=whisper).load("fr", "en", speech=False)
+
+
 def test_a_model_that_cannot_be_had_says_what_to_do(empty):
     with pytest.raises(ModelUnavailableError, match=r"into Spanish.*models fetch.*--translator"):
         Router(empty).load("en", "es", speech=False)

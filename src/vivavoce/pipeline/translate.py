@@ -1,49 +1,74 @@
 """Step 2: each sentence gets a translation, links between the words, and its source's stress."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, replace
+from concurrent.futures import Future
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from vivavoce.cache import Record, cached
-from vivavoce.document import Flag, Line, Sentence
+from vivavoce.document import Flag, Sentence
 from vivavoce.parallel import ordered_map
-from vivavoce.pipeline.context import RunContext
+from vivavoce.pipeline.context import HISTORY, RunContext
 from vivavoce.pipeline.selection import Backends
 from vivavoce.prosody import transfer
 from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.languages import base
 from vivavoce.text.marks import plain_line, plain_text
-from vivavoce.text.meaning.checks import checks
+from vivavoce.text.meaning.checks import best_index
 from vivavoce.text.same_language import copied, in_script
 from vivavoce.text.script import to_script
 
 Candidates = Sequence[Sentence]
 """One sentence with its best translation, and then with any that are nearly as good."""
 
-_Batch = tuple[list[Utterance], tuple[Sentence, ...]]
+_AHEAD = 16  # passages under way, so that one which is decoded anew does not hold up the rest
 
-_AHEAD = 16  # translations under way, so that one which is decoded anew does not hold up the rest
+
+@dataclass
+class _Passage:
+    """Consecutive utterances that a translator is given at once."""
+
+    utterances: list[Utterance]
+    before: tuple[Sentence, ...]  # those just before it
+    earlier: Future[list[Sentence]] | None  # a passage whose translations it waits for
+    done: Future[list[Sentence]] = field(default_factory=Future)
+
+    def context(self) -> list[Sentence]:
+        translated = self.earlier.result() if self.earlier else []
+        sources = [sentence.source for sentence in translated]
+        return [*translated, *(s for s in self.before if s.source not in sources)]
 
 
 def translate(
     utterances: Iterable[Utterance], context: RunContext, *, batch: int, alternatives: bool
 ) -> Iterator[Candidates]:
     """Without a target language, the sentences are only numbered and held to the glossary."""
-    backends, to = context.backends, context.options.to
+    backends, session, to = context.backends, context.session, context.options.to
 
-    def work(job: _Batch) -> list[Candidates]:
-        context.check_cancelled()
-        sentences = [utterance.sentence for utterance in job[0]]
-        if to is None or all(sentence.not_understood for sentence in sentences):
-            return [[sentence] for sentence in sentences]
-        return [
-            _candidates(sentence, answer, to, backends, alternatives)
-            for sentence, answer in zip(sentences, _translations(job, to, context), strict=True)
-        ]
+    def work(passage: _Passage) -> list[Candidates]:
+        results: list[Candidates] = []
+        try:
+            before = passage.context()
+            context.check_cancelled()
+            sentences = [utterance.sentence for utterance in passage.utterances]
+            if to is None:
+                return [[sentence] for sentence in sentences]
+            answers = _translations(passage.utterances, before, to, context)
+            for sentence, answer in zip(sentences, answers, strict=True):
+                results.append(_candidates(sentence, answer, to, backends, alternatives))
+            return results
+        finally:
+            passage.done.set_result([best for best, *_ in results])
 
     corrected = map(partial(_corrected, backends), utterances)
-    return chain.from_iterable(ordered_map(work, _batches(corrected, batch, context), _AHEAD))
+    passages = _passages(corrected, batch, tuple(session.history), backends.translators.lag)
+    for results in ordered_map(work, passages, _AHEAD):
+        for candidates in results:
+            candidates = [session.names.consistent(each) for each in candidates]
+            session.history.extend(each for each in candidates[:1] if each.source.words)
+            yield candidates
 
 
 def pronounced(sentence: Sentence, backends: Backends) -> Sentence:
@@ -61,27 +86,33 @@ def _corrected(backends: Backends, utterance: Utterance) -> Utterance:
     return utterance.with_source(terms.corrected(utterance.sentence.source)) if terms else utterance
 
 
-def _batches(utterances: Iterable[Utterance], size: int, context: RunContext) -> Iterator[_Batch]:
-    """Numbered utterances, with the sentences before them."""
+def _passages(
+    utterances: Iterable[Utterance], size: int, before: tuple[Sentence, ...], lag: int
+) -> Iterator[_Passage]:
+    """With a `lag`, each is shown the translation of the passage that far back, or of the first.
+
+    So that many can be translated at once, and what they are shown does not depend on timing.
+    """
     numbered = (
         replace(u, sentence=replace(u.sentence, id=u.sentence.id or number))
         for number, u in enumerate(utterances, 1)
     )
-    history = context.session.history
+    recent: deque[Future[list[Sentence]]] = deque(maxlen=lag)
     while batch := list(islice(numbered, size)):
-        yield batch, tuple(history)
-        history.extend(u.sentence for u in batch if not u.sentence.not_understood)
+        yield (passage := _Passage(batch, before, recent[0] if recent else None))
+        recent.append(passage.done)
+        before = (*before, *(u.sentence for u in batch if u.sentence.source.words))[-HISTORY:]
 
 
-def _translations(job: _Batch, to: str, context: RunContext) -> list[Translation]:
-    batch, before = job
-
+def _translations(
+    batch: list[Utterance], before: Sequence[Sentence], to: str, context: RunContext
+) -> list[Translation]:
     def work() -> Record:
         return list(map(astuple, context.backends.translators.translate(batch, to, before))), None
 
     # The cache's owner starts afresh when the options change, so they are not in the key.
     said = [(plain_text(u.sentence.source), u.sentence.source.start) for u in batch]
-    answers, _ = cached(context.cache, "translation", (said, to, context.models), work)
+    answers, _ = cached(context.cache, "translated", (said, to, context.models), work)
     return [
         Translation(
             text,
@@ -89,40 +120,50 @@ def _translations(job: _Batch, to: str, context: RunContext) -> list[Translation
             tuple(map(Flag, flags)),
             None if links is None else tuple((i, j) for i, j in links),
             tuple(alternatives),
+            approved,
         )
-        for text, confidence, flags, links, alternatives in answers
+        for text, confidence, flags, links, alternatives, approved in answers
     ]
 
 
 def _candidates(
     sentence: Sentence, answer: Translation, to: str, backends: Backends, alternatives: bool
 ) -> Candidates:
-    others = (replace(answer, text=t, links=None) for t in answer.alternatives if alternatives)
-    best, *rest = (_with_target(sentence, one, to, backends) for one in (answer, *others))
-    return [best, *(other for other in rest if set(other.flags) <= set(best.flags))]
+    """A flagged translation gives way to an alternative that is judged clearly better."""
+    if sentence.not_understood:
+        return [sentence]
+    said, judge = plain_text(sentence.source), backends.translators.judge
+    same = base(sentence.source.language) == base(to)
+    if same and said and answer.text in (said, to_script(said, to)):
+        return [_kept(sentence, answer, to, backends)]
+    if answer.links is None:  # Words that are linked must stay the same words.
+        answer = replace(answer, text=to_script(answer.text, to))
+    judged = [judge(sentence, answer, to)]
+    if alternatives or judged[0].flags:
+        others = (replace(answer, text=to_script(t, to), links=None) for t in answer.alternatives)
+        judged += (judge(sentence, other, to) for other in others)
+    best = judged.pop(best_index(judged) if judged[0].flags else 0)
+    rest = (other for other in judged if alternatives and set(other.flags) <= set(best.flags))
+    return [_with_target(sentence, each, to, backends) for each in (best, *rest)]
 
 
-def _with_target(sentence: Sentence, answer: Translation, to: str, backends: Backends) -> Sentence:
-    """The sentence with this translation, which is linked, checked and stressed."""
-    source, target = sentence.source, _target_line(answer, to)
-    confidence = sentence.confidence * answer.confidence
-    sentence = replace(sentence, target=target, links=(), confidence=confidence)
-    sentence = sentence.flagged(*answer.flags)
+def _with_target(sentence: Sentence, judged: Translation, to: str, backends: Backends) -> Sentence:
+    """The sentence with this translation, stressed as its source is."""
+    target, links = in_script(plain_line(judged.text, to), to), judged.links or ()
+    sentence = replace(sentence, target=target, links=links, confidence=judged.confidence)
+    sentence = sentence.flagged(*judged.flags)
     if not target.words:
         return sentence
-    prosody, mapper = backends.options.prosody, backends.mapper()
-    said = plain_text(source)
-    if base(source.language) == base(to) and answer.text in (said, to_script(said, to)):
-        return pronounced(transfer.restyle(copied(sentence).unplaced(), prosody, mapper), backends)
-    links = answer.links
-    if links is None:
-        links = backends.translators.linker().link([(source, target)])[0]
-    sentence = replace(sentence, links=links).flagged(*checks(source, target))
-    return pronounced(transfer.carry(sentence, prosody, mapper), backends)
+    return pronounced(
+        transfer.carry(sentence, backends.options.prosody, backends.mapper()), backends
+    )
 
 
-def _target_line(answer: Translation, to: str) -> Line:
-    """In the script that was asked for. Words that are linked must stay the same words."""
-    if answer.links is None:
-        return plain_line(to_script(answer.text, to), to)
-    return in_script(plain_line(answer.text, to), to)
+def _kept(sentence: Sentence, answer: Translation, to: str, backends: Backends) -> Sentence:
+    """A sentence that was said in the target language."""
+    confidence = sentence.confidence * answer.confidence
+    sentence = replace(sentence, target=plain_line("", to), confidence=confidence)
+    sentence = copied(sentence).unplaced().flagged(*answer.flags)
+    return pronounced(
+        transfer.restyle(sentence, backends.options.prosody, backends.mapper()), backends
+    )

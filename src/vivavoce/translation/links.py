@@ -4,18 +4,14 @@ It needs only the two texts, so it works after any translator and after a person
 """
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from vivavoce.document import Line, Link, Word
-from vivavoce.models import bert
-from vivavoce.models.catalogue import catalogue
+from vivavoce.document import Line, Link
 from vivavoce.models.store import Store
 from vivavoce.protocols import Floats
-from vivavoce.text.words import peel
+from vivavoce.translation.embeddings import Embedder
 
 _TEMPERATURE = 0.1
 _DISORDER = 0.2  # likeness lost from one end of the sentence to the other; it breaks ties
@@ -24,44 +20,24 @@ _LIKENESS = 0.15  # below this cosine, words that are merely left over stay unli
 
 
 class WordLinker:
-    def __init__(self, folder: Path, name: str) -> None:
-        self.name = name
-        self._bert = bert.Bert(folder)
-        self._vectors = lru_cache(maxsize=16)(self._encode)  # A source meets each alternative.
+    def __init__(self, embedder: Embedder) -> None:
+        self.name, self.embedder = embedder.name, embedder
 
     @classmethod
     def load(cls, store: Store) -> Self:
-        (model,) = catalogue("linker")
-        folder = store.prepare(model, partial(bert.convert, layer=model.details["layer"]))
-        return cls(folder, model.name)
+        return cls(Embedder.load(store))
 
     def link(self, pairs: Sequence[tuple[Line, Line]]) -> list[tuple[Link, ...]]:
         return [self._link(source, target) for source, target in pairs]
 
     def embed(self, line: Line) -> Floats:
-        return np.asarray(self._encode(line.words).sum(axis=0))
+        return np.asarray(self.embedder.embed(line).words[0].sum(axis=0))
 
     def _link(self, source: Line, target: Line) -> tuple[Link, ...]:
         if not source.words or not target.words:
             return ()
-        return match(self._vectors(source.words) @ self._encode(target.words).T)
-
-    def _encode(self, words: tuple[Word, ...]) -> Floats:
-        """For each word, the mean over its pieces but those of its punctuation, at unit length."""
-        ids: list[int] = []
-        spans = []
-        for word in words:
-            before, core, after = peel(word.text)
-            encode = self._bert.tokenize
-            ids += encode(before, word.joined) if before else []
-            start = len(ids)
-            ids += encode(core or after or " ", word.joined or bool(before))
-            spans.append(slice(start, len(ids)))
-            ids += encode(after, joined=True) if core and after else []
-        states = self._bert.encode(ids)
-        vectors = np.array([states[span].mean(axis=0) for span in spans])
-        vectors -= vectors.mean(axis=0) / 2  # This model spreads a sentence's gist over its words.
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
+        first, second = (self.embedder.embed(line).words[0] for line in (source, target))
+        return match(first @ second.T)
 
 
 def match(likeness: Floats) -> tuple[Link, ...]:

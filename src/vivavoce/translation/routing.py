@@ -3,11 +3,11 @@
 import logging
 import textwrap
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import groupby
 
-from vivavoce.backends.chat.translator import Endpoint, Terms, is_endpoint
 from vivavoce.backends.seq2seq.prompts import ANY, find
 from vivavoce.backends.seq2seq.registry import ModelRegistry, choices, named_model
 from vivavoce.document import Flag, Sentence
@@ -36,8 +36,9 @@ class _Leg:
 class Router:
     """One translator for every pair. Making it and `check` download nothing.
 
-    `named` is the user's translator, or gives one for any pair. It must serve some leg of each
-    route. `whisper` gives the translator of speech into English, if the recogniser has one.
+    `named` is the user's text model, or gives a translator for any pair. It must serve some leg of
+    each route. `whisper` gives the translator of speech into English, if the recogniser has one.
+    It also takes text, when no text model can be had.
     """
 
     name = "by route"  # `load` names a route's models.
@@ -49,15 +50,17 @@ class Router:
         quality: str = "balanced",
         named: str | Callable[[], Translator] | None = None,
         whisper: Callable[[], Translator] | None = None,
-        terms: Terms | None = None,
         device: str = "cpu",
     ) -> None:
-        self._shelf, self._quality, self._whisper = ModelRegistry(store, device), quality, whisper
-        if isinstance(named, str) and is_endpoint(named):
-            named = Endpoint(named, terms).reached
+        self._registry, self._quality, self._whisper = (
+            ModelRegistry(store, device),
+            quality,
+            whisper,
+        )
         self._any_pair = named if callable(named) else None
         self._model = named_model(named) if named and isinstance(named, str) else None
         self._warn = cache(log.warning)  # once for each message
+        self._into_english = cache(self._model_or_whisper)
 
     def check(self, source: str | None, to: str, *, speech: bool) -> None:
         """Refuse a pair that nothing serves. `source` is None while it is not known."""
@@ -144,7 +147,7 @@ class Router:
         if route is not None:
             return route
         if self._model:
-            pairs = sorted(self._shelf.pairs(self._model))
+            pairs = sorted(self._registry.pairs(self._model))
             served = textwrap.shorten(", ".join(f"{a} to {b}" for a, b in pairs), 400)
             raise UnsupportedError(
                 f"{self._model.name} does not translate {_pair(source, to)}. Its files declare "
@@ -195,12 +198,25 @@ class Router:
     def _leg(self, source: str, to: str, speech: bool) -> _Leg | None:
         if self._any_pair:
             return _Leg(to, self._any_pair, named=True)
-        if self._model and find(self._shelf.pairs(self._model), source, to):
-            return _Leg(to, partial(self._shelf.load, [self._model]), named=True)
+        if self._model and find(self._registry.pairs(self._model), source, to):
+            return _Leg(to, partial(self._registry.load, [self._model]), named=True)
         if speech and self._whisper and base(to) == "en":
             return _Leg(to, self._whisper)
         models = choices(source, to, self._quality)
-        return _Leg(to, partial(self._shelf.load, models)) if models else None
+        load = self._into_english if base(to) == "en" else self._registry.load
+        return _Leg(to, partial(load, models)) if models else None
+
+    def _model_or_whisper(self, models: tuple[Model, ...]) -> Translator:
+        try:
+            return self._registry.load(models)
+        except ModelUnavailableError as error:
+            if self._whisper:
+                with suppress(ModelUnavailableError, UnsupportedError):
+                    whisper = self._whisper()
+                    message = "Using %s on synthetic speech to translate text, because %s."
+                    self._warn(message, whisper.name, str(error))
+                    return whisper
+            raise
 
     def _best(self, source: str, to: str) -> tuple[Model, ...]:
         return choices(source, to, self._quality)[:1]

@@ -1,23 +1,58 @@
-"""Whisper as a translator, from speech in any of its languages into English."""
+"""Whisper as a translator, from speech in any of its languages into English.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Whisper cannot translate text: given a transcript as its prompt, it copies it. So text that was
+corrected, or never spoken, is said by a synthetic voice, and Whisper translates that.
+"""
 
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vivavoce.audio.decode import resample
+from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
-from vivavoce.document import Flag, Sentence
-from vivavoce.protocols import Clip, Translation, Utterance
+from vivavoce.backends.whisper.spans import sentence_encoding
+from vivavoce.backends.whisper.spec import SLOTS
+from vivavoce.backends.whisper.term_bias import TermBias
+from vivavoce.backends.whisper.vocabulary import Vocabulary
+from vivavoce.document import Flag, Line, Sentence
+from vivavoce.options import Quality
+from vivavoce.parallel import once, ordered_map
+from vivavoce.protocols import RATE, Floats, Translation, Utterance, Voice
+from vivavoce.text.languages import base
+from vivavoce.text.marks import make_line, plain_line, plain_text
+from vivavoce.text.meaning.checks import Judge, best_index, by_rules
+from vivavoce.text.names import respelled_names
+from vivavoce.text.script import to_script
+from vivavoce.text.sentences import joined, sentences
+from vivavoce.text.words import peel
 
 _BEAM = 4
 _CHARACTERS_PER_S = 22  # English beyond this does not fit the sentence's time, even hurried.
 _NEARLY_AS_GOOD = 0.9  # of the best one's confidence
+_LONGEST_S = 25  # of synthetic speech in one window
+_OTHER_SCRIPT = re.compile(rb"[\xcd-\xe0\xe3-\xef]")  # first bytes in UTF-8, from Greek onward
 
 
 @dataclass(frozen=True)
 class WhisperTranslator:
-    """With `brief`, a translation that is too long to dub comes with shorter ones."""
+    """`balanced` searches again for a flagged translation, and `best` for every one.
+
+    That search has a beam, and the English before it as a prompt if that is known. With `brief`,
+    a translation that is too long to dub comes with shorter ones.
+    """
 
     engine: Whisper
-    beam: int = 1
+    voice: Callable[[str], Voice]  # for a language
+    judge: Judge = by_rules
+    terms: Callable[[Line, str], Mapping[str, str]] | None = None  # the glossary's, in a line
+    quality: Quality = "balanced"
     brief: bool = False
 
     @property
@@ -27,29 +62,132 @@ class WhisperTranslator:
     def translate(
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
     ) -> list[Translation]:
-        return [self._translate(utterance) for utterance in utterances]
+        earlier = [s.target for s in context if s.target and base(s.target.language) == "en"]
+        prompt = " ".join(map(plain_text, earlier)) if len(utterances) == 1 else ""
+        return list(ordered_map(partial(self._translate, prompt=prompt), utterances, SLOTS))
 
-    def _translate(self, utterance: Utterance) -> Translation:
-        clip, language = utterance.clip, utterance.sentence.source.language
-        assert clip
-        if english := utterance.byproducts.english:
-            first = Translation(english)
-        else:
-            first = self._decode(clip, language, self.beam)
-        if self.brief and len(first.text) > _CHARACTERS_PER_S * clip.duration:
-            return self._decode(clip, language, _BEAM)
+    def _translate(self, utterance: Utterance, prompt: str) -> Translation:
+        sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
+        if clip is None:
+            return self._from_text(sentence)
+        spans, english = byproducts.spans, byproducts.english
+        # The states of two windows hold the same positions, so Whisper would mix up their order.
+        kept = len(spans) == 1
+        encoding = once(lambda: sentence_encoding(spans) if kept else self._encode(clip.samples))
+        if utterance.reworded and not self._is_heard(sentence.source, encoding()):
+            both = self._from_text(sentence), self._from_sound(sentence, clip.samples, encoding)
+            return self._best(sentence, both)
+        given = Translation(english, _confidence(byproducts.english_logprobs)) if english else None
+        return self._from_sound(sentence, clip.samples, encoding, given, prompt)
+
+    def _from_sound(
+        self,
+        sentence: Sentence,
+        samples: Floats,
+        encoding: Callable[[], Encoding],
+        given: Translation | None = None,
+        prompt: str = "",
+    ) -> Translation:
+        source = sentence.source
+        first = given or self._decode(source, encoding(), 1)[0]
+        if Flag.REPETITION in first.flags:  # Stand-in padding can cause that.
+            return self._best(sentence, self._decode(source, self._encode(samples, True), _BEAM))
+        spellings = self._spellings(source, first.text)
+        if spellings or _OTHER_SCRIPT.search(first.text.encode()):
+            first = self._decode(source, encoding(), 1, spellings)[0]
+        long = self.brief and len(first.text) > _CHARACTERS_PER_S * len(samples) / RATE
+        if long or self._is_doubted(sentence, first):
+            more = self._decode(source, encoding(), _BEAM, spellings, prompt)
+            return self._best(sentence, [first, *more])
         return first
 
-    def _decode(self, clip: Clip, language: str, width: int, exact: bool = False) -> Translation:
-        encoder = self.engine.encoder
-        encoding = encoder.encode(encoder.features(clip.samples), exact=exact)
-        reading = DecodingTask("translate", width)
-        best, *others = self.engine.decode(encoding, language, [reading])[0]
-        if best.repeats and not exact:
-            return self._decode(clip, language, _BEAM, exact=True)
-        good = [
-            h for h in others if not h.stuck and h.confidence > _NEARLY_AS_GOOD * best.confidence
-        ]
-        text, *texts = (self.engine.vocabulary.text(h.tokens).strip() for h in [best, *good])
-        flags = [Flag.REPETITION] * best.stuck + [Flag.UNTRANSLATED] * (not text)
-        return Translation(text, flags=tuple(flags), alternatives=tuple(texts))
+    def _is_doubted(self, sentence: Sentence, answer: Translation) -> bool:
+        if self.quality == "balanced":
+            return bool(self.judge(sentence, answer, "en").flags)
+        return self.quality == "best"
+
+    def _from_text(self, sentence: Sentence) -> Translation:
+        source = sentence.source
+        parts = sentences(plain_text(source), source.language)
+        return joined([self._from_synthetic(plain_line(p, source.language)) for p in parts], "en")
+
+    def _from_synthetic(self, line: Line) -> Translation:
+        if not any(map(str.isalpha, line.text)):
+            return Translation(plain_text(line))
+        voice = self.voice(line.language)
+        if len(line.words) > 1 and voice.duration(line) > _LONGEST_S:
+            return joined([self._from_synthetic(half) for half in _halves(line)], "en")
+        speech = voice.speak(line)
+        samples = np.pad(resample(speech.samples, speech.rate, RATE), RATE // 4)
+        return self._from_sound(Sentence(line), samples, once(lambda: self._encode(samples)))
+
+    def _is_heard(self, source: Line, encoding: Encoding) -> bool:
+        """Whether Whisper hears just these words, but for the spelling of names."""
+        [[best]] = self.engine.decode(encoding, source.language, [DecodingTask("transcribe")])
+        text = self.engine.vocabulary.text(best.tokens)
+        for wrong, right in respelled_names(text, source).items():
+            text = text.replace(wrong, right)
+        return _letters(text, source.language) == _letters(source.text, source.language)
+
+    def _spellings(self, source: Line, english: str) -> list[str]:
+        """The glossary's terms that the English lacks, and the names that it spells otherwise."""
+        terms = self.terms(source, "en").values() if self.terms else ()
+        lacking = [term for term in terms if term.casefold() not in english.casefold()]
+        return [*lacking, *respelled_names(english, source).values()]
+
+    def _best(self, sentence: Sentence, found: Sequence[Translation]) -> Translation:
+        best = found[best_index([self.judge(sentence, each, "en") for each in found])]
+        floor = _NEARLY_AS_GOOD * best.confidence
+        others = (each.text for each in found if not each.flags and each.confidence > floor)
+        return replace(best, alternatives=tuple(dict.fromkeys(t for t in others if t != best.text)))
+
+    def _encode(self, samples: Floats, exact: bool = False) -> Encoding:
+        return self.engine.encoder.encode(self.engine.encoder.features(samples), exact=exact)
+
+    def _decode(
+        self,
+        source: Line,
+        encoding: Encoding,
+        width: int,
+        spellings: Sequence[str] = (),
+        prompt: str = "",
+    ) -> list[Translation]:
+        """A spelling wins only where it is a near choice, so Londres stays London."""
+        vocabulary = self.engine.vocabulary
+        foreign, lean = _other_script_tokens(vocabulary), TermBias(spellings, vocabulary.tokens)
+
+        def bias(so_far: Sequence[int], scores: Floats) -> None:
+            scores[foreign] = -np.inf
+            lean(so_far, scores)
+
+        task = DecodingTask("translate", width, bias)
+        found = []
+        for each in self.engine.decode(encoding, source.language, [task], prompt)[0]:
+            text = vocabulary.text(each.tokens).strip()
+            loops = each.stuck or (each.repeats and width == 1)
+            flags = (Flag.REPETITION,) * loops + (Flag.UNTRANSLATED,) * (not text)
+            found.append(Translation(text, each.confidence, flags))
+        return found
+
+
+def _confidence(logprobs: Sequence[float]) -> float:
+    return math.exp(fmean(logprobs or [0]))
+
+
+def _halves(line: Line) -> tuple[Line, Line]:
+    """Cut at the punctuation nearest to the middle, if there is any near it."""
+    words, middle = line.words, len(line.words) // 2
+    near = range(max(1, middle // 2), middle + middle // 2 + 1)
+    cut = min(near, key=lambda at: (not peel(words[at - 1].text)[2], abs(at - middle)))
+    return make_line(words[:cut], line.language), make_line(words[cut:], line.language)
+
+
+def _letters(text: str, language: str) -> str:
+    return "".join(filter(str.isalnum, to_script(text, language).casefold()))
+
+
+@cache
+def _other_script_tokens(vocabulary: Vocabulary) -> NDArray[np.intp]:
+    """Whisper at times slips back into the language that it hears."""
+    pieces = map(vocabulary.piece, range(len(vocabulary)))
+    return np.flatnonzero([bool(_OTHER_SCRIPT.search(piece)) for piece in pieces])

@@ -1,23 +1,27 @@
 """The translator: a phrasebook's pairs, else the pack's own translator, else the general ones."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 from vivavoce import plugins
-from vivavoce.backends.chat.translator import is_endpoint
+from vivavoce.backends.chat.client import ChatClient, is_endpoint
+from vivavoce.backends.chat.translator import PASSAGE, REQUESTS, ChatTranslator
 from vivavoce.backends.whisper.sizes import advice
 from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Sentence
+from vivavoce.dub.casting import Voices
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.models.runtime import chosen_device
 from vivavoce.packs import concepts
+from vivavoce.parallel import once
 from vivavoce.pipeline.selection.recognizers import RecognizerSelection
 from vivavoce.pipeline.selection.resources import Resources
-from vivavoce.protocols import Linker, Translation, Translator, Utterance
+from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base
+from vivavoce.translation.estimation import QualityEstimator
 from vivavoce.translation.glossary.terms import TermKeeper
 from vivavoce.translation.links import WordLinker
 from vivavoce.translation.phrasebook.translator import PhrasebookTranslator, Phrases
@@ -32,20 +36,28 @@ class TranslatorSelection:
     name = "by language"
 
     def __init__(self, resources: Resources, recognizers: RecognizerSelection) -> None:
-        self._resources, self._recognizers, self._by_whisper = (
-            resources,
-            recognizers,
-            recognizers.kind == "whisper",
-        )
+        self._resources, self._recognizers = resources, recognizers
+        self._by_whisper = recognizers.kind == "whisper"
+        self._by_chat = is_endpoint(resources.options.translator)
+        self._terms = resources.terms.wanted if resources.terms else None
+        self.judge = QualityEstimator(self.linker)
         book = resources.options.phrasebook
         self._phrases = book and resources.shared_as(
             (Phrases, book), lambda: Phrases(read_phrasebook(book))
         )
 
-    @property
-    def text_batch(self) -> int:
+    def batch(self, *, speech: bool) -> int:
         """Sentences at a time. A text model needs many, to find some of equal length."""
-        return 16 if is_endpoint(self._resources.options.translator) else 192
+        if self._by_chat and self._resources.options.to:
+            return PASSAGE
+        return 1 if speech else 192
+
+    @property
+    def lag(self) -> int:
+        """How many batches back the translations lie that a batch is shown; 0 if it needs none."""
+        options = self._resources.options
+        prompted = self._by_whisper and options.quality == "best" and base(options.to or "") == "en"
+        return REQUESTS if self._by_chat else int(prompted)
 
     def check(self, source: str | None, to: str, *, speech: bool) -> None:
         if self._is_unwritten(source) and base(to) not in map(base, known := self.targets(source)):
@@ -92,16 +104,19 @@ class TranslatorSelection:
         if message := self.advice(source):
             self._resources.shared(log.warning, message)
 
-    def linker(self) -> Linker:
+    def linker(self) -> WordLinker:
         return self._resources.shared(WordLinker.load, self._resources.store)
 
     def translate(
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
     ) -> list[Translation]:
-        results: list[Translation] = []
-        for source, group in groupby(utterances, lambda u: u.sentence.source.language):
-            results += self._translator(source, to).translate(list(group), to, context)
-        return results
+        """Speech that was not understood has no words, and gets none."""
+        worded = (utterance for utterance in utterances if utterance.sentence.source.words)
+        answers = chain.from_iterable(
+            self._translator(source, to).translate(list(group), to, context)
+            for source, group in groupby(worded, lambda u: u.sentence.source.language)
+        )
+        return [next(answers) if u.sentence.source.words else Translation("") for u in utterances]
 
     def _translator(self, source: str, to: str) -> Translator:
         if self._is_unwritten(source):
@@ -166,6 +181,20 @@ class TranslatorSelection:
             return resources.shared(WordTranslator, resources.part(part))
         return None
 
+    def _named(self) -> str | Callable[[], Translator] | None:
+        """The user's translator: a text model's name, or what gives a plug-in or a chat model."""
+        resources, name = self._resources, self._resources.options.translator
+        if name and self._by_chat:
+            chat = ChatTranslator(ChatClient(name), self._terms, self.judge)
+
+            def connected() -> Translator:
+                chat.client.connect()
+                return chat
+
+            return once(connected)
+        plugin = plugins.find("translators", name)
+        return partial(resources.shared, plugin) if plugin else name
+
     def _router(self) -> Router:
         resources, options = self._resources, self._resources.options
         brief = options.timing == "synced"
@@ -176,16 +205,21 @@ class TranslatorSelection:
                 raise UnsupportedError(
                     f"{resources.whisper().name} cannot translate; choose another --recognizer"
                 )
-            return WhisperTranslator(resources.whisper(), beam=resources.beam, brief=brief)
+            return WhisperTranslator(
+                resources.whisper(),
+                resources.shared(Voices, resources.store, options.quality).cast,
+                self.judge,
+                self._terms,
+                options.quality,
+                brief,
+            )
 
         def make() -> Router:
-            plugin = plugins.find("translators", options.translator)
             return Router(
                 resources.store,
                 quality=options.quality,
-                named=partial(resources.shared, plugin) if plugin else options.translator,
+                named=self._named(),
                 whisper=whisper if model and model.details.get("translates", True) else None,
-                terms=resources.terms.wanted if resources.terms else None,
                 device=chosen_device(options.device),
             )
 

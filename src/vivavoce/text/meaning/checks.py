@@ -1,32 +1,70 @@
-"""Finds what did not survive a translation: a number, a negation, a clause, the language."""
+"""Finds what did not survive a translation: a number, a negation, the language."""
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from vivavoce.document import Flag, Line
+from vivavoce.document import Flag, Line, Link, Sentence
+from vivavoce.protocols import Translation
 from vivavoce.text.identify import is_foreign
 from vivavoce.text.languages import base
 from vivavoce.text.marks import plain_text
-from vivavoce.text.meaning.negation import negations
+from vivavoce.text.meaning.negation import is_unanswered, negations
 from vivavoce.text.meaning.numbers import reads_numbers
 from vivavoce.text.meaning.quantities import Quantity, quantities
 
+Judge = Callable[[Sentence, Translation, str], Translation]
+"""Gives a sentence's translation into a language its flags and its final confidence."""
 
-def checks(source: Line, target: Line) -> tuple[Flag, ...]:
-    """What a person should check. A translator that declined has flagged that itself."""
-    translation = plain_text(target)
-    if not translation:
+_GAIN = 0.03  # in confidence, which a second try must bring
+_FAULT = 0.25  # what a wrong number, negation or language weighs against the confidence
+
+
+def checks(source: Line, target: Line, links: Sequence[Link] = ()) -> tuple[Flag, ...]:
+    """What to check in any translation, a person's too. One that was declined has its own flag."""
+    said, written = plain_text(source), plain_text(target)
+    if not written:
         return ()
-    return faults(plain_text(source), source.language, translation, target.language)
+    texts = said, source.language, written, target.language
+    found = {
+        Flag.UNTRANSLATED: _untranslated(*texts),
+        Flag.NUMBER: numbers_differ(*texts),
+        Flag.NEGATION: is_unanswered(source, target, links) if links else negations_differ(*texts),
+    }
+    return tuple(flag for flag, is_found in found.items() if is_found)
 
 
 def faults(source: str, language: str, target: str, to: str) -> tuple[Flag, ...]:
+    """What can be found wrong with a model's translation without links."""
     found = {
         Flag.UNTRANSLATED: _untranslated(source, language, target, to),
         Flag.NUMBER: numbers_differ(source, language, target, to),
         Flag.NEGATION: negations_differ(source, language, target, to),
+        Flag.MEANING: bool(target) and is_much_shorter(target, source),
     }
     return tuple(flag for flag, is_found in found.items() if is_found)
+
+
+def by_rules(sentence: Sentence, answer: Translation, to: str) -> Translation:
+    """The `Judge` that needs no model."""
+    found = faults(plain_text(sentence.source), sentence.source.language, answer.text, to)
+    return replace(answer, flags=tuple(dict.fromkeys(answer.flags + found)))
+
+
+def best_index(judged: Sequence[Translation]) -> int:
+    """The first, unless another is clearly better. One that merely escapes a flag is not."""
+
+    def merit(index: int) -> tuple[bool, float]:
+        answer = judged[index]
+        wrong = sum(flag != Flag.MEANING for flag in answer.flags)
+        return bool(answer.text), answer.confidence - _FAULT * wrong - _GAIN * (index > 0)
+
+    return max(range(len(judged)), key=merit)
+
+
+def is_much_shorter(translation: str, source: str) -> bool:
+    return size(translation) < 0.45 * size(source) - 6
 
 
 def numbers_differ(source: str, language: str, target: str, to: str) -> bool:
@@ -58,7 +96,7 @@ def _untranslated(source: str, language: str, target: str, to: str) -> bool:
         return any(map(str.isalnum, source))
     words = re.findall(r"[^\W\d_]+", source)
     copied = words == re.findall(r"[^\W\d_]+", target) and sum(map(str.islower, words)) >= 2
-    return copied or is_foreign(target, to) or size(target) < 0.45 * size(source) - 6
+    return copied or is_foreign(target, to)
 
 
 def size(text: str) -> float:

@@ -60,7 +60,9 @@ class Phrases:
             ):
                 matches = apart
         found = [Translation(answers[match.index], match.confidence) for match in matches if match]
-        return joined(found, to) if len(found) == len(matches) else _DECLINED
+        return (
+            replace(joined(found, to), approved=True) if len(found) == len(matches) else _DECLINED
+        )
 
     def _indexed(self, spoken: str, asked: str, given: str) -> tuple[list[str], Approved]:
         rows = [row for row in self._book.rows if asked in row and given in row]
@@ -99,8 +101,10 @@ class PhrasebookTranslator:
             # Only the source's sentences are approved: translate the one that was meant.
             words = rewritten(line.words, 0, len(plain_text(line)), answer.text, line.language)
             meant = utterance.with_source(make_line(words, line.language))
+            if meant.reworded:  # The sound holds words that were not approved.
+                meant = replace(meant, clip=None)
             [free] = self._translator.translate([meant], to, context)
-            return replace(free, confidence=free.confidence * answer.confidence)
+            return replace(free, confidence=free.confidence * answer.confidence, approved=True)
         if not wanted:
             return _DECLINED
         [free] = self._translator.translate([utterance], to, context)

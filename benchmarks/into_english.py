@@ -1,0 +1,131 @@
+"""chrF of speech translated into English, and how well `confidence` ranks the clips.
+
+    python benchmarks/into_english.py CORPORA FOLDER SYSTEM... [--half dev] [--clips 12]
+
+A system is a `--quality`, or `peer`: faster-whisper medium, int8 and greedy. Each is told the
+language. FOLDER keeps every translation, so that nothing is run twice. Case and punctuation are
+not scored, since most references of `fleurs` have none. Everything was tuned on the dev half.
+"""
+
+import argparse
+import json
+import re
+import time
+import zlib
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from peer import MODELS
+from sacrebleu.metrics import CHRF
+from scipy.stats import spearmanr
+
+from vivavoce import Pipeline
+from vivavoce.text.marks import plain_text
+
+
+def clips(corpora, half, most):
+    """Every other clip of `dubbing` and `fleurs`, and the first lines of half of the scenes."""
+
+    def rows(name):
+        with (corpora / name / "manifest.jsonl").open(encoding="utf-8") as file:
+            found = [row for row in map(json.loads, file) if "en" in row.get("translations", {})]
+        return [row | {"audio": corpora / name / row["audio"]} for row in found]
+
+    odd, scenes = half == "test", defaultdict(list)
+    for row in rows("dialogue"):
+        if zlib.crc32(row["scene"].encode()) % 2 == odd:
+            scenes[row["scene"]].append(row)
+    sets = {"de": rows("dubbing")[odd::2], "cs": [r for s in scenes.values() for r in s[:4]]}
+    for code in ("zh", "fr", "es"):
+        sets[code] = [row for row in rows("fleurs") if row["language"] == code][odd::2]
+    return {code: found[:most] for code, found in sets.items()}
+
+
+@cache
+def peer():
+    from faster_whisper import WhisperModel
+
+    if not (MODELS / "whisper-medium").exists():
+        from ctranslate2.converters import TransformersConverter
+
+        converter = TransformersConverter("openai/whisper-medium", copy_files=["tokenizer.json"])
+        converter.convert(str(MODELS / "whisper-medium"), quantization="int8")
+    return WhisperModel(str(MODELS / "whisper-medium"), "cpu", compute_type="int8")
+
+
+def by_peer(rows):
+    for row in rows:
+        segments, _ = peer().transcribe(
+            str(row["audio"]), row["language"], "translate", beam_size=1
+        )
+        yield [{"text": segment.text} for segment in segments]
+
+
+def by_vivavoce(rows, pipeline):
+    def work(row):
+        return pipeline.replace(language=row["language"]).run(row["audio"], speak=False)
+
+    for document in pipeline.each(rows, work):
+        yield [
+            {
+                "source": s.source.text,
+                "text": plain_text(s.target),
+                "confidence": s.confidence,
+                "flags": s.flags,
+            }
+            for s in document.sentences
+        ]
+
+
+def chrf(texts, references):
+    def plain(text):
+        return " ".join(re.sub(r"[^\w']", " ", text.lower().replace("’", "'")).split())
+
+    return CHRF().corpus_score(list(map(plain, texts)), [list(map(plain, references))]).score
+
+
+def report(code, rows, results):
+    texts = [" ".join(s["text"] for s in sentences) for sentences in results]
+    references = [row["translations"]["en"] for row in rows]
+    print(f"  {code} ({len(rows)} clips): chrF {chrf(texts, references):.1f}", end="")
+    if all("confidence" in s for sentences in results for s in sentences):
+        sure = [np.mean([s["confidence"] for s in sentences] or [0]) for sentences in results]
+        scores = [chrf([a], [b]) for a, b in zip(texts, references, strict=True)]
+        flagged = np.mean([bool(s["flags"]) for sentences in results for s in sentences])
+        print(f", rank correlation {spearmanr(sure, scores)[0]:.2f}, flagged {flagged:.0%}", end="")
+    print(flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("systems", nargs="+", choices=["peer", "fast", "balanced", "best"])
+    parser.add_argument("--half", choices=["dev", "test"], default="test")
+    parser.add_argument("--clips", type=int, default=12, help="The most in each language.")
+    arguments = parser.parse_args()
+    sets = clips(arguments.corpora, arguments.half, arguments.clips)
+    everything = [row for rows in sets.values() for row in rows]
+    for system in arguments.systems:
+        (folder := arguments.folder / system).mkdir(parents=True, exist_ok=True)
+        paths = {row["id"]: folder / f"{row['id']}.json" for row in everything}
+        new, began = (
+            [row for row in everything if not paths[row["id"]].exists()],
+            time.process_time(),
+        )
+        results = (
+            by_peer(new)
+            if system == "peer"
+            else by_vivavoce(new, Pipeline(to="en", quality=system))
+        )
+        for row, result in zip(new, results, strict=True):
+            paths[row["id"]].write_text(json.dumps(result))
+        print(f"{system}: {len(new)} clips run, in {time.process_time() - began:.0f} CPU seconds")
+        for code, rows in (*sets.items(), ("all", everything)):
+            report(code, rows, [json.loads(paths[row["id"]].read_text()) for row in rows])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Quality estimation: a translation's word links, flags and confidence, whatever made it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from vivavoce.document import Flag, Line, Sentence
+from vivavoce.protocols import Translation
+from vivavoce.text.languages import base
+from vivavoce.text.marks import plain_line
+from vivavoce.text.meaning.checks import checks, is_much_shorter
+from vivavoce.translation.adequacy import error_log_odds, similarity, word_features
+from vivavoce.translation.links import WordLinker
+
+# A logistic model of whether the meaning was kept, given `evidence`. It was fitted to Whisper's
+# translations of the dev half of `benchmarks/into_english.py`: their chrF, and model-made labels.
+_BIAS, _WEIGHTS = 1.83, (-0.135, -2.26, 2.35, 0.81)
+# Models are more literal than the people whose translations set the threshold. So a model's own
+# doubt, in nats a token, counts toward the flag with this weight.
+_DOUBT = 3.0
+
+
+@dataclass(frozen=True)
+class QualityEstimator:
+    """A `Judge`. A translator that links its own words also sets its own confidence."""
+
+    linker: Callable[[], WordLinker]
+
+    def __call__(self, sentence: Sentence, answer: Translation, to: str) -> Translation:
+        source, target = sentence.source, plain_line(answer.text, to)
+        links, confidence = answer.links, sentence.confidence * answer.confidence
+        if not (source.words and target.words):
+            return replace(answer, links=(), confidence=confidence)
+        changed = False
+        if links is None:
+            [links] = self.linker().link([(source, target)])
+            if not answer.approved:
+                changed, confidence = self._estimate(sentence, target, answer.confidence)
+        found = (*answer.flags, *checks(source, target, links), *[Flag.MEANING] * changed)
+        return replace(
+            answer, links=links, confidence=confidence, flags=tuple(dict.fromkeys(found))
+        )
+
+    def _estimate(self, sentence: Sentence, target: Line, own: float) -> tuple[bool, float]:
+        """Whether the meaning seems changed, and the probability that it was kept."""
+        source = sentence.source
+        if not {base(source.language), base(target.language)} <= self.linker().embedder.languages:
+            return is_much_shorter(target.text, source.text), sentence.confidence * own
+        evidence = self.evidence(sentence, target, own)
+        odds = _BIAS + sum(weight * x for weight, x in zip(_WEIGHTS, evidence, strict=True))
+        return evidence[0] - _DOUBT * evidence[2] > 0, (1 + math.tanh(odds / 2)) / 2
+
+    def evidence(self, sentence: Sentence, target: Line, confidence: float) -> list[float]:
+        """The log odds of an error, the texts' distance, and how sure the two models were."""
+        embed, source = self.linker().embedder.embed, sentence.source
+        vectors = embed(source), embed(target)
+        return [
+            error_log_odds(word_features(source, target, *vectors)),
+            math.sqrt(max(0, 1 - similarity(*vectors))),
+            *(math.log(max(each, 0.01)) for each in (confidence, sentence.confidence)),
+        ]

@@ -1,0 +1,62 @@
+"""With Whisper small, on the repository's synthetic example."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from vivavoce import Pipeline
+from vivavoce.audio.decode import load
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.translator import WhisperTranslator
+from vivavoce.document import Sentence
+from vivavoce.dub.casting import Voices
+from vivavoce.models.store import Store
+from vivavoce.protocols import Byproducts, Clip, Utterance
+from vivavoce.text.marks import plain_line
+
+EXAMPLE = Path(__file__).parents[3] / "examples" / "concert.opus"
+SAID = "Le concert est dimanche, et nous avons déjà nos billets."
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return WhisperTranslator(Whisper.load("small"), Voices(Store(), "fast").cast)
+
+
+def english(whisper, text, sound=EXAMPLE, given=None, **facts):
+    sentence, clip = Sentence(plain_line(text, "fr")), sound and Clip(load(sound))
+    utterance = Utterance(
+        sentence, clip, Byproducts(english=given, english_logprobs=(-0.3,)), **facts
+    )
+    return whisper.translate([utterance], "en")[0].text
+
+
+def test_a_corrected_transcript_changes_the_english():
+    pipeline = Pipeline(to="en")
+    document = pipeline.run(EXAMPLE, speak=False)
+    [sentence] = document.sentences
+    edited = replace(sentence, source=replace(sentence.source, text="Le match est jeudi."))
+    [revised] = pipeline.revise(replace(document, sentences=(edited,)), {}).sentences
+    assert "Thursday" in revised.target.text
+    assert not revised.flags
+
+
+def test_given_words_that_are_not_those_of_the_sound_are_what_is_translated(whisper):
+    text = english(whisper, SAID.replace("dimanche", "jeudi"), reworded=True)
+    assert "Thursday" in text and "Sunday" not in text
+
+
+def test_given_words_that_are_heard_need_no_voice(whisper):
+    assert "Sunday" in english(replace(whisper, voice=None), SAID, reworded=True)
+
+
+@pytest.mark.parametrize("wrong", ["The concert is not on Sunday.", "The concert is on 星期天."])
+def test_a_faulty_first_try_is_decoded_again(whisper, wrong):
+    assert "tickets" in english(whisper, SAID, given=wrong)
+
+
+def test_a_name_is_spelled_as_in_the_transcript_unless_english_has_its_own(whisper, synthetic):
+    text = "Hier, Katarina est partie en Sicile."
+    found = english(whisper, text, synthetic(text, "fr"), "Yesterday, Catarina went to Sicily.")
+    assert "Katarina" in found and "Sicily" in found
