@@ -24,6 +24,7 @@ class Flag(StrEnum):
     UNTRANSLATED = "untranslated"
     NUMBER = "number"
     NEGATION = "negation"
+    MEANING = "meaning"
     GLOSSARY = "glossary"
     OUT_OF_DOMAIN = "out_of_domain"
     GLOSS = "gloss"

@@ -91,6 +91,7 @@ class Translation:
     flags: tuple[Flag, ...] = ()
     links: tuple[Link, ...] | None = None  # if known: to the words that `plain_line` finds in text
     alternatives: tuple[str, ...] = ()  # nearly as good; a dub may take a shorter one
+    approved: bool = False  # a person wrote it, so it may be as free as they liked
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -42,17 +42,17 @@ class Bert:
         return [each + 1 if each else _UNKNOWN for each in self._tokenizer().encode(text) or [0]]
 
     def encode(self, ids: Sequence[int]) -> Floats:
-        """One row a piece, in the context of the others."""
+        """[layers, pieces, width]: each piece in the context of the others."""
         parts = []
         for start in range(0, len(ids), _WINDOW):
             rows = [_START, *ids[start : start + _WINDOW], _END]
             pieces = self._table[rows] * self._scales[rows, None]
-            parts.append(self._session.run(None, {"pieces": pieces})[0][1:-1])
-        return np.vstack(parts)
+            parts.append(np.stack(self._session.run(None, {"pieces": pieces}))[:, 1:-1])
+        return np.concatenate(parts, axis=1)
 
 
-def convert(source: Path, out: Path, layer: int) -> None:
-    """Write the model's first blocks, up to `layer`, as int8."""
+def convert(source: Path, out: Path, layers: Sequence[int]) -> None:
+    """Write the model as int8, with an output for each of `layers`, which count from 1."""
     from vivavoce.models.checkpoint import Checkpoint
     from vivavoce.models.graph import Graph, quantize_rows
 
@@ -70,9 +70,10 @@ def convert(source: Path, out: Path, layer: int) -> None:
     places += weights["embeddings.token_type_embeddings.weight"][0]
     used = graph.op("Slice", places, np.array([0], np.int64), graph.op("Shape", pieces, end=1))
     states = _norm(graph, weights, "embeddings", graph.op("Add", pieces, used))
-    for block in range(layer):
-        states = _block(graph, weights, f"encoder.layer.{block}", states, config)
-    graph.save({"states": states})
+    outputs = []
+    for block in range(max(layers)):
+        outputs.append(states := _block(graph, weights, f"encoder.layer.{block}", states, config))
+    graph.save({f"layer{layer}": outputs[layer - 1] for layer in layers})
 
 
 def _block(graph: "Graph", weights: "Checkpoint", name: str, x: str, config: dict[str, int]) -> str:

@@ -103,12 +103,13 @@ class Pipeline:
         backends.check(written, speak=speak)
         utterances: Iterable[Utterance]
         if _is_text(source):
-            utterances, batch = map(Utterance, source), backends.translators.text_batch
+            utterances = map(Utterance, source)
         elif isinstance(source, Branch):
-            utterances, batch = source.follow(context), 1
+            utterances = source.follow(context)
         else:
-            utterances, batch = listen(cast(Sound | Turn, source), context), 1
+            utterances = listen(cast(Sound | Turn, source), context)
         context.models = backends.load(written)
+        batch = backends.translators.batch(speech=written is None)
         translated = (
             place_translation(utterances, context)
             if self.options.translation

@@ -13,8 +13,9 @@ from vivavoce.parallel import exiting
 from vivavoce.pipeline.selection import Backends
 from vivavoce.prosody.meter import Meter
 from vivavoce.protocols import Cache, Floats, Voice
+from vivavoce.translation.names import NameMemory
 
-_HISTORY = 3  # sentences that a translator is shown before its own
+HISTORY = 3  # sentences that a translator is shown before its own
 
 
 class SessionState:
@@ -26,7 +27,8 @@ class SessionState:
         self.voiceprints: dict[str, Floats] = {}  # by speaker; biometric, so never in a document
         self.diarizer: Diarizer | None = None
         self.meter = Meter()
-        self.history: deque[Sentence] = deque(maxlen=_HISTORY)
+        self.history: deque[Sentence] = deque(maxlen=HISTORY)
+        self.names = NameMemory()
 
 
 @dataclass

@@ -19,7 +19,7 @@ from vivavoce.text.same_language import copied, is_copy
 from vivavoce.text.words import bare
 from vivavoce.translation.glossary.terms import Terms
 
-_CHECKED = (Flag.NUMBER, Flag.NEGATION, Flag.UNTRANSLATED, Flag.GLOSSARY)
+_CHECKED = (Flag.NUMBER, Flag.NEGATION, Flag.MEANING, Flag.UNTRANSLATED, Flag.GLOSSARY)
 _NO_STRESS = re.compile(r"^\s*\*\*\s|\s\*\*\s*$")  # a pair of marks with nothing in it
 
 logger = logging.getLogger(__name__)
@@ -56,7 +56,9 @@ def with_wording(sentence: Sentence, backends: Backends, *, marks_stand: bool = 
     flags = tuple(flag for flag in sentence.flags if flag not in _CHECKED)
     sentence = replace(sentence, links=links, flags=flags)
     sentence = (
-        sentence.flagged(*checks(source, target)) if target.words and source.words else sentence
+        sentence.flagged(*checks(source, target, links))
+        if target.words and source.words
+        else sentence
     )
     stress = restyle if marks_stand or _stressed(target) else carry
     return stress(sentence, backends.options.prosody, backends.mapper())
@@ -116,7 +118,9 @@ class _Reviser:
         try:
             self.backends.check([sentence.source.language], speak=False)
             self.backends.load([sentence.source.language])
-            bare_source = Utterance(replace(sentence, target=None, links=(), flags=()))
+            bare_source = Utterance(
+                replace(sentence, target=None, links=(), confidence=1.0, flags=())
+            )
             context = RunContext(self.backends, SessionState())
             ((fresh,),) = translate([bare_source], context, batch=1, alternatives=False)
         except (UnsupportedError, ModelUnavailableError) as error:

@@ -19,6 +19,7 @@ const FLAGS = {
   untranslated: "not translated",
   number: "check the numbers",
   negation: "check the negation",
+  meaning: "check the meaning",
   glossary: "glossary term missing",
   out_of_domain: "out of domain",
   script: "differs from the script",
