@@ -238,3 +238,11 @@ def test_a_pack_holds_no_recording_and_no_folder_unless_asked(spoken, tmp_path, 
         export_lexicon(pack, tmp_path / "out")
     (eaf,) = export_lexicon(pack, tmp_path / "out", media=spoken.parent)
     assert read_elan(eaf, ["en=en"])[0].audio.samefile(spoken.with_name("disk") / "day.wav")
+
+
+def test_export_lists_the_next_rounds_entries_and_prompts(typed, mboshi, tmp_path):
+    table, prompts = export_lexicon(typed, tmp_path, ["next"])
+    offered = [entry.spelling for entry in read_entries(table)]
+    assert len(offered) == 100 and "mwana" in offered[:10]
+    known = {" ".join(row.translations["fr"].split()) for row in mboshi}
+    assert len(known.intersection(prompts.read_text(encoding="utf-8").splitlines())) > 90
