@@ -166,6 +166,20 @@ def test_a_turn_outlasts_a_change_of_languages_and_of_page(talk):
     page.wait_for_function("() => played.length")
 
 
+def test_over_a_loudspeaker_the_voice_waits_for_the_speaker_to_finish(talk):
+    page, server = talk
+    button(page, "Hands-free").click()
+    server.ready()
+    for turn in ("started", "ended", "started"):
+        server.send("turn", state=turn)
+    server.say(1, 1)
+    expect(page.locator(".turn")).to_have_count(1)
+    page.wait_for_timeout(400)
+    assert not page.evaluate("played")
+    server.send("turn", state="ended")
+    page.wait_for_function("() => played.length")
+
+
 def test_a_frozen_server_and_a_blocked_microphone_are_named(talk):
     page, server = talk
     button(page, "Hands-free").click()

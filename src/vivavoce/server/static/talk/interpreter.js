@@ -13,6 +13,7 @@ import { add, mark, nextToSpeak } from "./transcript.js";
 
 const REVERBERATION_MS = 300; // how long a room may carry the voice after it has stopped
 const TAIL_MS = 150; // People let go of a button just before they finish.
+const RESUMING_MS = 250; // A turn may end sooner than a pause between two sentences does.
 const NOTICE = { key: "talk" };
 
 const first = server.language ?? (server.to === "fr" ? "en" : "fr");
@@ -222,9 +223,20 @@ async function speak(entry) {
   }
 }
 
+/** Someone speaks, or has only just stopped and may go on. */
+const floorTaken = signal(false);
+effect(() => {
+  if (hearing.value) {
+    floorTaken.value = true;
+    return;
+  }
+  const timer = setTimeout(() => (floorTaken.value = false), handsFree.value ? RESUMING_MS : 0);
+  return () => clearTimeout(timer);
+});
+
 // Over a loudspeaker, the voice waits for people to finish.
 effect(() => {
-  const yielding = !headphones.value && (hearing.value || heldSide.value !== undefined);
+  const yielding = !headphones.value && (floorTaken.value || heldSide.value !== undefined);
   if (visible.value && !yielding && !voicePlaying.value && nextToSpeak.value) {
     speak(nextToSpeak.value);
   }
