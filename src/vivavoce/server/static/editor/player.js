@@ -2,6 +2,7 @@
 
 import { SIDES, timed } from "/viewer/viewer.js";
 import { request } from "../lib/api.js";
+import { notify } from "../lib/notices.js";
 import { computed, effect, signal, untracked } from "../vendor/preact.js";
 
 /** @import {Side} from "../lib/types.js" */
@@ -172,8 +173,14 @@ export class Player {
       if (heard() && !sound.error) this.playing.value = !sound.paused;
       this.#tick();
     };
-    // The server has restarted, or has replaced the file.
-    sound.onerror = () => setTimeout(() => left.aborted || sound.load(), RETRY_MS);
+    sound.onerror = () => {
+      if (heard() && this.playing.peek() && sound.error?.code === MediaError.MEDIA_ERR_DECODE) {
+        this.pause();
+        notify("The browser could not play the sound. Is a loudspeaker connected?");
+      }
+      // Mostly the server has restarted, or has replaced the file.
+      setTimeout(() => left.aborted || sound.load(), RETRY_MS);
+    };
     return sound;
   }
 
