@@ -1,9 +1,10 @@
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from server_jobs import LINES, finished_job, sentences, settled, texts, upload
+from server_jobs import LINES, document, finished_job, sentences, settled, texts, upload
 
 SOURCES, TARGETS = map(list, zip(*LINES, strict=True))
 
@@ -193,3 +194,16 @@ def test_a_corrected_sheet_or_subtitle_file_is_taken_in(client, job, kind):
     assert client.post(f"{job}/review", files=back).status_code == 202
     assert texts(client, job) == [TARGETS[0], "Wir haben 3 Zimmer.", TARGETS[2]]
     assert row(client, job, 1)["flags"] == []
+
+
+def test_speech_that_was_not_understood_can_be_typed_in_or_merged(client):
+    data = json.loads(document([("", None), ("Thank you.", "Besten Dank.")]))
+    data["sentences"][0]["flags"] = ["unclear"]
+    job = upload(client, "gap.json", json.dumps(data), background="none")
+    settled(client, job)
+    client.post(f"{job}/sentences/1/merge")
+    assert texts(client, job) == ["Besten Dank."]
+    client.post(f"{job}/undo")
+    for thing, translated in (("house", "Haus"), ("car", "Auto")):
+        client.patch(f"{job}/sentences/1", json={"source": f"The {thing} is small."})
+        assert translated in texts(client, job)[0]

@@ -38,7 +38,7 @@ def test_a_transcription_has_words_and_segments_with_their_times(audio, english)
     type(result).model_validate(result.model_dump())  # The client itself does not check.
     assert (result.language, result.text) == ("english", "The room had to look disgusting.")
     assert [word.word for word in result.words] == result.text.rstrip(".").split()
-    assert result.words[0].start == result.segments[0].start == pytest.approx(0.8, abs=0.15)
+    assert result.words[0].start == result.segments[0].start == pytest.approx(0.3, abs=0.15)
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,8 @@ def serve(
         )
     if token is not None and not re.fullmatch(r"[\w.~-]+", token, re.ASCII):
         raise OptionError("a token is made of letters, digits and any of -._~")
+    if "," in (options.to or ""):
+        raise OptionError("a server begins with one target; a job on its Files page may have more")
     if key and not certificate:
         raise OptionError("--key goes with --certificate")
     folder = data or platformdirs.user_data_path("vivavoce", appauthor=False) / "server"

@@ -56,11 +56,12 @@ class Capabilities:
 
 
 def _offer(name: str, options: Options) -> dict[str, Any]:
-    """What a form needs to know of a job's option. A file of this machine is not named."""
+    """What a form needs to know of a job's option. The server's files and prompt stay private."""
     kinds, usual = get_args(JobOptions.model_fields[name].annotation), getattr(options, name)
     values = [value for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)]
+    private = isinstance(usual, Path) or name == "prompt"
     return {
-        "usual": None if isinstance(usual, Path) else usual or next(iter(values), None),
+        "usual": None if private else usual or next(iter(values), None),
         "values": values,
         "changeable": name in OutputOptions.model_fields,
     }

@@ -18,6 +18,7 @@ from vivavoce.errors import (
     UnsupportedError,
     VivavoceError,
 )
+from vivavoce.models.store import Store
 from vivavoce.options import Options
 
 _STATUSES: dict[type[Exception], tuple[int, str]] = {
@@ -83,6 +84,7 @@ def not_found(message: str, param: str | None = None) -> RefusalError:
 
 def public(message: str) -> str:
     """A message for a client: it names no folder, no endpoint and no command-line flag."""
+    message = message.replace(f"in {Store().folder};", "in the server's cache;")
     message = _FOLDERS.sub("", _ADDRESS.sub("the endpoint", message))
     cause, *advice = message.split("; ")
     usable = (part for part in advice if _FIELDS.keys() >= set(_FLAG.findall(part)))

@@ -22,8 +22,6 @@ const FLAGS = {
   meaning: "check the meaning",
   glossary: "glossary term missing",
   out_of_domain: "out of domain",
-  script: "differs from the script",
-  unplaced: "not found in the sound",
   gloss: "word for word",
   overrun: "runs over its time",
   language: "check the language",

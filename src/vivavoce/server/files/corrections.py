@@ -45,7 +45,7 @@ class Correction(BaseModel):
     checked: bool | None = Field(None, description="Takes it off the list of those to check.")
 
 
-class SpeakerChange(BaseModel):
+class SpeakerEdit(BaseModel):
     speaker: Text
     voice: str | None = Field(None, description="One of /v1/voices.")
     name: Text | None = Field(
@@ -118,7 +118,7 @@ def with_review(copy: WorkingCopy, path: Path, made: Receipt, pipeline: Pipeline
     return copy
 
 
-def recast(copy: WorkingCopy, change: SpeakerChange, pipeline: Pipeline) -> WorkingCopy:
+def recast(copy: WorkingCopy, change: SpeakerEdit, pipeline: Pipeline) -> WorkingCopy:
     document, name = copy.document, change.name or change.speaker
     names = {sentence.speaker for sentence in document.sentences}
     if change.speaker not in names:
@@ -155,8 +155,9 @@ def _followed_through(
     copy: WorkingCopy, old: Sentence, typed: Sentence, pipeline: Pipeline
 ) -> tuple[Sentence, Review]:
     review, retold = copy.review(old.id), _words(old.source) != _words(typed.source)
-    if not (old.target and typed.target):
-        return _revised(copy, replace(typed, flags=()), pipeline), Review(written=True)
+    if not (old.target and typed.target):  # a transcript, or speech that was not understood
+        sentence = _revised(copy, replace(typed, flags=()), pipeline)
+        return sentence, Review(written=not sentence.target)
     if plain_text(revised(typed.target)) != plain_text(old.target):
         return _revised(copy, typed, pipeline), Review(written=True)
     if not retold:  # Stress or punctuation answers no flag.

@@ -12,7 +12,7 @@ from vivavoce.jobs.receipt import read_receipt
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.fields import Text
 from vivavoce.server.files import corrections, segmentation
-from vivavoce.server.files.corrections import Correction, Replacement, Side, SpeakerChange
+from vivavoce.server.files.corrections import Correction, Replacement, Side, SpeakerEdit
 from vivavoce.server.files.endpoints import To
 from vivavoce.server.files.history import WorkingCopy
 from vivavoce.server.files.records import JobRecord
@@ -80,7 +80,7 @@ class Editing:
         """Merge a sentence with the next."""
         return self._edit(edit, lambda copy, _: segmentation.merged(copy, sentence))
 
-    def recast(self, edit: Edit, change: SpeakerChange) -> JobRecord:
+    def recast(self, edit: Edit, change: SpeakerEdit) -> JobRecord:
         """Give a speaker another voice or name."""
         return self._edit(edit, lambda copy, p: corrections.recast(copy, change, p))
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from vivavoce.audio.video import CONTAINERS
-from vivavoce.jobs.plan import BURNED, FORMATS, SOUNDING, VIDEO
+from vivavoce.jobs.plan import BURNED, FORMATS, SOUNDING, SUBTITLED, VIDEO
 from vivavoce.options import (
     STYLES,
     Background,
@@ -84,6 +84,8 @@ class JobRecord(BaseModel):
     @property
     def formats(self) -> list[str]:
         absent = {*CONTAINERS} if self.options.to else {*SOUNDING}
+        if not self.options.to and self.input.lower().endswith(".txt"):  # It has no times.
+            absent |= {*SUBTITLED}
         if not self.picture:
             absent |= {VIDEO, BURNED}
         return [name for name in FORMATS if name not in absent]

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from itertools import accumulate
 
 import numpy as np
@@ -61,10 +62,11 @@ def merged(copy: WorkingCopy, id: int) -> WorkingCopy:
     if first.source.language != second.source.language:
         raise InputError("sentences in two languages cannot be merged")
     left, right = len(first.source.words), len(first.target.words) if first.target else 0
+    targets = [one.target for one in (first, second) if one.target]
     sentence = replace(
         first,
         source=_joined(first.source, second.source),
-        target=first.target and second.target and _joined(first.target, second.target),
+        target=reduce(_joined, targets) if targets else None,
         links=(*first.links, *((a + left, b + right) for a, b in second.links)),
         confidence=min(first.confidence, second.confidence),
     ).flagged(*second.flags)

@@ -101,7 +101,8 @@ export class Editor {
    * @param {Partial<Field>} [rest]
    */
   open(row, side, rest) {
-    if (!row?.[side]) return;
+    if (!row) return;
+    if (!row[side]) side = "source"; // Speech that was not understood has no translation yet.
     batch(() => {
       this.commit();
       if (!this.player.playing.value && row.id !== this.selectedId.value) this.player.seekTo(row);
@@ -117,10 +118,11 @@ export class Editor {
    */
   openNext(direction) {
     const forward = direction > 0;
-    const [first, last] = forward ? ["source", this.mainSide] : [this.mainSide, "source"];
-    const side = /** @type {Side} */ (this.field.value?.side === last ? first : last);
-    const row =
-      side === first ? this.#neighbour(this.visible.value, direction) : this.selected.value;
+    const second = this.selected.value?.target ? "target" : "source";
+    const [first, last] = forward ? ["source", second] : [this.mainSide, "source"];
+    const leaving = this.field.value?.side === last;
+    const side = /** @type {Side} */ (leaving ? first : last);
+    const row = leaving ? this.#neighbour(this.visible.value, direction) : this.selected.value;
     this.open(row, side);
     return row !== undefined;
   }
