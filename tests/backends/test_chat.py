@@ -212,6 +212,7 @@ def test_a_failure_ends_the_run_although_later_passages_wait_for_it(server):
     server.reply = lambda body: "Hi" if len(body["messages"]) == 1 else 401
     with pytest.raises(ModelError, match="401"):
         Pipeline(to="fr", translator=server.url).run([said("Hello.").sentence] * 40, speak=False)
+    assert len(server.requests) == 2  # the probe, and the first passage
 
 
 def test_the_key_is_sent_and_never_shown(server, monkeypatch):

@@ -45,22 +45,16 @@ def translate(
     utterances: Iterable[Utterance], context: RunContext, *, batch: int, alternatives: bool
 ) -> Iterator[Candidates]:
     """Without a target language, the sentences are only numbered and held to the glossary."""
-    backends, session, to = context.backends, context.session, context.options.to
+    backends, session = context.backends, context.session
 
     def work(passage: _Passage) -> list[Candidates]:
-        results: list[Candidates] = []
         try:
-            before = passage.context()
-            context.check_cancelled()
-            sentences = [utterance.sentence for utterance in passage.utterances]
-            if to is None:
-                return [[sentence] for sentence in sentences]
-            answers = _translations(passage.utterances, before, to, context)
-            for sentence, answer in zip(sentences, answers, strict=True):
-                results.append(_candidates(sentence, answer, to, backends, alternatives))
-            return results
-        finally:
-            passage.done.set_result([best for best, *_ in results])
+            results = _translated(passage.utterances, passage.context(), context, alternatives)
+        except BaseException as error:
+            passage.done.set_exception(error)  # Those that wait for it end too.
+            raise
+        passage.done.set_result([best for best, *_ in results])
+        return results
 
     corrected = map(partial(_corrected, backends), utterances)
     passages = _passages(corrected, batch, tuple(session.history), backends.translators.lag)
@@ -104,7 +98,19 @@ def _passages(
         before = (*before, *(u.sentence for u in batch if u.sentence.source.words))[-HISTORY:]
 
 
-def _translations(
+def _translated(
+    batch: list[Utterance], before: Sequence[Sentence], context: RunContext, alternatives: bool
+) -> list[Candidates]:
+    context.check_cancelled()
+    if (to := context.options.to) is None:
+        return [[utterance.sentence] for utterance in batch]
+    return [
+        _candidates(utterance.sentence, answer, to, context.backends, alternatives)
+        for utterance, answer in zip(batch, _answers(batch, before, to, context), strict=True)
+    ]
+
+
+def _answers(
     batch: list[Utterance], before: Sequence[Sentence], to: str, context: RunContext
 ) -> list[Translation]:
     def work() -> Record:

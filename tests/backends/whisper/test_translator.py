@@ -11,6 +11,7 @@ from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Sentence
 from vivavoce.dub.casting import Voices
+from vivavoce.listen.sentences.splicing import join
 from vivavoce.models.store import Store
 from vivavoce.protocols import Byproducts, Clip, Utterance
 from vivavoce.text.marks import plain_line
@@ -45,6 +46,17 @@ def test_a_corrected_transcript_changes_the_english():
 def test_given_words_that_are_not_those_of_the_sound_are_what_is_translated(whisper):
     text = english(whisper, SAID.replace("dimanche", "jeudi"), reworded=True)
     assert "Thursday" in text and "Sunday" not in text
+
+
+def test_a_sentence_of_two_windows_keeps_its_order_and_its_corrections(whisper):
+    pipeline, samples = Pipeline(language="fr"), load(EXAMPLE)
+    [whole] = pipeline.recognize(Clip(samples)).windows
+    at = whole.sentence.source.words[3].end  # after "dimanche"
+    parts = (whole.clip.between(*times) for times in ((0, at), (at, 30)))
+    first, second = (pipeline.recognize(part).windows[0] for part in parts)
+    [answer] = whisper.translate([join([first, second])], "en")
+    assert answer.text.index("Sunday") < answer.text.index("tickets")
+    assert join([first, second.with_source(plain_line("hélas", "fr"))]).reworded
 
 
 def test_given_words_that_are_heard_need_no_voice(whisper):

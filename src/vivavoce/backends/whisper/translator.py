@@ -73,7 +73,7 @@ class WhisperTranslator:
         spans, english = byproducts.spans, byproducts.english
         # The states of two windows hold the same positions, so Whisper would mix up their order.
         kept = len(spans) == 1
-        encoding = once(lambda: sentence_encoding(spans) if kept else self._encode(clip.samples))
+        encoding = once(lambda: sentence_encoding(spans[0]) if kept else self._encode(clip.samples))
         if utterance.reworded and not self._is_heard(sentence.source, encoding()):
             both = self._from_text(sentence), self._from_sound(sentence, clip.samples, encoding)
             return self._best(sentence, both)
