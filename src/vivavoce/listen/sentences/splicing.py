@@ -58,7 +58,8 @@ def join(pieces: Sequence[Utterance]) -> Utterance:
         _stacked([piece.byproducts.states for piece in pieces]),
         spans=tuple(span for piece in pieces for span in piece.byproducts.spans),
     )
-    whole = Utterance(sentence, _lay_out(clips) if clips else None, byproducts)
+    reworded = any(piece.reworded for piece in pieces)
+    whole = Utterance(sentence, _lay_out(clips) if clips else None, byproducts, reworded)
     return with_words(whole, (word for sentence in sentences for word in sentence.source.words))
 
 
