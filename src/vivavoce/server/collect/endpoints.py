@@ -64,7 +64,7 @@ class TakeChange(BaseModel):
     used: Literal[True] | None = Field(None, description="Use it in place of the corpus's take.")
 
 
-class SpeakerChange(BaseModel):
+class SpeakerRename(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     speaker: str
@@ -191,7 +191,7 @@ class Collections:
         with self._editing(id) as takes:
             takes.delete([takes.get(take)])
 
-    def rename_speaker(self, id: str, change: SpeakerChange) -> None:
+    def rename_speaker(self, id: str, change: SpeakerRename) -> None:
         """Give all of a speaker's takes another name."""
         with self._editing(id) as takes:
             rows = _said_by(change.speaker, takes)

@@ -36,7 +36,7 @@ _MOST_TURNS = 30  # that may wait
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Draft:
+class _TurnDraft:
     """The recognition of a turn so far."""
 
     clip: Clip
@@ -58,7 +58,7 @@ class _QueuedTurn:
     said: Clip | Sentence
     language: str | None  # if it is known
     passage: int  # Turns that were said in one go share it.
-    draft: _Draft | None = None
+    draft: _TurnDraft | None = None
     ref: str | None = None  # the client's name for a typed turn
     cancel: threading.Event = field(default_factory=threading.Event)
 
@@ -74,7 +74,7 @@ class Conversation:
         self._sessions: defaultdict[str | None, SessionState] = defaultdict(SessionState)
         self._waiting: list[_QueuedTurn] = []  # the first is being interpreted
         self._arrived = asyncio.Semaphore(0)
-        self._drafts: list[_Draft] = []  # the latest, and any that are still running
+        self._drafts: list[_TurnDraft] = []  # the latest, and any that are still running
         self._speaking = False  # the client was told that a turn has started
         self._sentences = self._passages = 0
         self._last_end: float | None = None  # of the last turn, if the next may continue it
@@ -205,11 +205,11 @@ class Conversation:
         if due and len(self._waiting) < 2:
             self._drafts = [*running, self._draft(clip, self._language, final=self._turns.pausing)]
 
-    def _draft(self, clip: Clip, language: str | None, *, final: bool) -> _Draft:
+    def _draft(self, clip: Clip, language: str | None, *, final: bool) -> _TurnDraft:
         task = asyncio.create_task(self._partial(clip, language, final))
         # A draft that is never used has no one to tell of its failure.
         task.add_done_callback(lambda task: task.cancelled() or task.exception())
-        return _Draft(clip, final, task)
+        return _TurnDraft(clip, final, task)
 
     async def _partial(self, clip: Clip, language: str | None, final: bool) -> list[Utterance]:
         heard = await asyncio.to_thread(self._recognize, clip, language, final)
