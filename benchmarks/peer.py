@@ -1,6 +1,6 @@
-"""What people use instead: faster-whisper small int8, batched and greedy, and then Piper.
+"""What people use instead: faster-whisper int8, batched and greedy, and then Piper.
 
-    python benchmarks/peer.py LANGUAGE OUTPUT_FOLDER INPUT...
+    python benchmarks/peer.py SIZE LANGUAGE OUTPUT_FOLDER INPUT...
 
 Its Whisper is converted from the publisher's weights on first use, which needs transformers and
 torch. Nothing of Vivavoce is imported, so that the process holds only the peer's own cost.
@@ -18,12 +18,12 @@ MODELS = user_cache_path("vivavoce-peer", appauthor=False)
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
 
-def prepare():
-    if not (MODELS / "whisper-small" / "model.bin").exists():
+def prepare(name):
+    if not (MODELS / name / "model.bin").exists():
         from ctranslate2.converters import TransformersConverter
 
-        converter = TransformersConverter("openai/whisper-small", copy_files=["tokenizer.json"])
-        converter.convert(str(MODELS / "whisper-small"), quantization="int8", force=True)
+        converter = TransformersConverter(f"openai/{name}", copy_files=["tokenizer.json"])
+        converter.convert(str(MODELS / name), quantization="int8", force=True)
     if not (MODELS / f"{VOICE}.json").exists():
         from huggingface_hub import hf_hub_download
 
@@ -31,13 +31,13 @@ def prepare():
             hf_hub_download("rhasspy/piper-voices", name, local_dir=MODELS)
 
 
-def main(language, folder, *inputs):
+def main(size, language, folder, *inputs):
     from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
     from piper import PiperVoice
 
-    prepare()
+    prepare(name := f"whisper-{size}")
     model = WhisperModel(
-        str(MODELS / "whisper-small"),
+        str(MODELS / name),
         "cpu",
         compute_type="int8",
         cpu_threads=int(os.environ.get("VIVAVOCE_THREADS") or os.cpu_count()),

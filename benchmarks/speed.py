@@ -1,9 +1,10 @@
 """Vivavoce against its peer, as whole processes, with the quality of each.
 
-    python benchmarks/speed.py DATA [--corpus prompts] [--language fr] [--work clips long one]
+    python benchmarks/speed.py DATA [--quality fast] [--language fr] [--work clips long one]
 
 `clips` is 40 clips of 2 to 8 s in one call, `long` is six minutes of clips joined by pauses of
 0.25 to 0.9 s, and `one` is a single clip of about 5 s. Run it on an otherwise idle machine.
+The peer takes the Whisper that the quality does: small for `fast`, and medium for `balanced`.
 """
 
 import argparse
@@ -23,6 +24,8 @@ from vivavoce.evaluate.metrics.text import errors, normalized
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.protocols import RATE
 from vivavoce.text.languages import language as facts
+
+SIZES = {"fast": "small", "balanced": "medium"}
 
 
 def workload(work, rows, folder, rng):
@@ -48,7 +51,7 @@ def quality(files, folder, language):
     for path, rows in files.items():
         sentences = json.loads((folder / f"{path.stem}.en.json").read_bytes())["sentences"]
         source, target = (
-            " ".join(s[side]["text"] for s in sentences) for side in ("source", "target")
+            " ".join(s[side]["text"] for s in sentences if s[side]) for side in ("source", "target")
         )
         edits.append(errors(" ".join(row.text for row in rows), source, language, unit))
         wanted.append(normalized(" ".join(row.translations["en"] for row in rows), "en"))
@@ -61,6 +64,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--corpus", default="prompts")
+    parser.add_argument("--quality", default="balanced", choices=SIZES)
     parser.add_argument("--language", default="fr")
     parser.add_argument("--work", nargs="+", default=["clips", "long", "one"])
     parser.add_argument("--systems", nargs="+", default=["vivavoce", "peer"])
@@ -76,8 +80,9 @@ def main():
             for system in args.systems:
                 out = folder / f"{work}-{system}"
                 shutil.rmtree(out, ignore_errors=True)
-                ours = [*VIVAVOCE, "translate", "--from", args.language, "--to", "en", "-o"]
-                peer = [Path(__file__).with_name("peer.py"), args.language]
+                ours = [*VIVAVOCE, "translate", "--from", args.language, "--to", "en"]
+                ours += ["--quality", args.quality, "-o"]
+                peer = [Path(__file__).with_name("peer.py"), SIZES[args.quality], args.language]
                 wall, cpu, peak = measure(*(peer if system == "peer" else ours), out, *files)
                 error, chrf = quality(files, out, args.language)
                 figures = f"{wall:.1f} | {cpu:.1f} | {peak:.0f} | {error:.1f} | {chrf:.1f}"
