@@ -1,7 +1,8 @@
 """What the whole listening step makes of recordings that behave like broadcasts and films.
 
-Usage: python benchmarks/listening.py DATA [--dev] [loud] [speechless] [fast] [mandarin] [speakers]
+Usage: python benchmarks/listening.py DATA [--dev] [STUDY...]
 
+The studies are loud, speechless, fast, mandarin, aishell and speakers.
 It runs Whisper small with every other option at its default, but for the language.
 material.py makes the recordings. With --dev it runs on the half on which methods are chosen.
 """
@@ -14,13 +15,16 @@ from pathlib import Path
 import numpy as np
 from joined import reference_events
 from material import Material
+from material import scene as joined_scene
 from scipy.optimize import linear_sum_assignment
+from whisper_noise import theirs as peer
 
 from vivavoce import Pipeline
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.protocols import RATE
 from vivavoce.text.marks import plain_text
 from vivavoce.text.punctuation import Event, closed
+from vivavoce.text.script import to_script
 from vivavoce.text.words import split_words
 
 COLLAR_S = 0.3
@@ -101,6 +105,17 @@ def mandarin(material):
     boundaries("mandarin", material.mandarin())
 
 
+def aishell(material):
+    """Character errors on one reader's clips, joined with pauses, beside faster-whisper's."""
+    rows = material.rows("mandarin", speaker="S0150")
+    reading = joined_scene("aishell", rows[:40] if material.dev else rows[125:], (0.25, 0.9))
+    said = "".join(row[-1] for row in reading.lines)
+    ours = "".join(plain_text(sentence.source) for sentence in hear(reading))
+    for name, text in (("ours", ours), ("faster-whisper", peer("zh")(reading.samples))):
+        wrong, length = errors(said, to_script(text, "zh"), "zh", "character")
+        print(f"aishell, {name}: CER {wrong / length:.1%} of {length} characters")
+
+
 def confusion(spans, lines):
     """Seconds of the spans that go to the wrong speaker under the best naming, and all seconds.
 
@@ -143,6 +158,6 @@ def speakers(material):
 
 
 if __name__ == "__main__":
-    studies = (loud, speechless, fast, mandarin, speakers)
+    studies = (loud, speechless, fast, mandarin, aishell, speakers)
     for study in [study for study in studies if study.__name__ in sys.argv] or studies:
         study(Material(Path(sys.argv[1]), "--dev" in sys.argv))

@@ -13,28 +13,23 @@ from pathlib import Path
 import numpy as np
 import peer
 
+from vivavoce import Pipeline
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
-from vivavoce.backends.whisper.engine import Whisper
-from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.formats.corpus import read_corpus
-from vivavoce.listen.windows import speech_windows
 from vivavoce.protocols import RATE
 from vivavoce.text.marks import plain_text
 
 
-def ours(engine, denoise):
-    recognizer = WhisperRecognizer(engine, denoise=denoise)
-
-    def transcribe(samples):
-        heard = recognizer.recognize(speech_windows([samples]), "en")
-        return " ".join(plain_text(utterance.sentence.source) for utterance in heard)
-
-    return transcribe
+def ours(denoise):
+    pipeline = Pipeline(recognizer="small", language="en", denoise=denoise)
+    return lambda samples: " ".join(
+        plain_text(sentence.source) for sentence in pipeline.run((samples, RATE)).sentences
+    )
 
 
-def theirs():
+def theirs(language="en"):
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     peer.prepare()
@@ -43,7 +38,7 @@ def theirs():
     )
     pipeline = BatchedInferencePipeline(model)
     return lambda samples: " ".join(
-        s.text for s in pipeline.transcribe(samples, "en", beam_size=1)[0]
+        s.text for s in pipeline.transcribe(samples, language, beam_size=1)[0]
     )
 
 
@@ -77,17 +72,15 @@ def main(data, *parts):
         load(Path(data, "noise", "audio", "babble_mixed.opus"), 60),
         np.random.default_rng(0),
     )
-    noisy, engine = [mix(clip, babble, 0, rng) for clip in clean], Whisper.load("small")
+    noisy = [mix(clip, babble, 0, rng) for clip in clean]
     if "babble" in parts:
-        off, auto = (
-            score(f"0 dB, {mode}", ours(engine, mode), texts, noisy) for mode in ("off", "auto")
-        )
+        off, auto = (score(f"0 dB, {mode}", ours(mode), texts, noisy) for mode in ("off", "auto"))
         compare("off", off, auto)
         if "peer" in parts:
             compare("the peer", score("0 dB, the peer", theirs(), texts, noisy), auto)
     if "clean" in parts:
         for mode in ("off", "auto", "on"):
-            score(f"clean, {mode}", ours(engine, mode), texts, clean)
+            score(f"clean, {mode}", ours(mode), texts, clean)
 
 
 if __name__ == "__main__":

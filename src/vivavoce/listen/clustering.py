@@ -8,14 +8,14 @@ import numpy as np
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.segmentation import Segment
 
-SAME = 0.75
+SAME = 0.62
 """The similarity from which two clusters are one speaker."""
 
 _INSEPARABLE = 0.97  # Even a given number of speakers does not part clusters so alike.
 _NOISE_S = 0.8  # A voiceprint of this much speech is half noise.
 _CONSISTENCY = 0.75  # the usual cosine of two long voiceprints of one speaker
 _PRIOR_PAIRS = 6.0  # the weight of that usual value against a cluster's own
-_VOTE, _VOTE_PRIOR = 0.3, 1.0  # the segmentation model's say, and the votes that give half of it
+_VOTE, _VOTE_PRIOR = 0.15, 1.0  # the segmentation model's say, and the votes that give half of it
 _OWN_CHANNEL = 0.15  # added within a channel, where people have one each
 _FOUNDING_S, _FOUNDING_SHARE, _ALWAYS_FOUNDING_S = 1.5, 0.03, 8.0  # the speech that makes a speaker
 _BATCH = 400  # segments that are compared at once

@@ -34,7 +34,7 @@ class Diarization:
 
 
 class Diarizer:
-    """One recording's or conversation's speakers. Without a segmenter, all is one speaker's."""
+    """One recording's or conversation's speakers. Without a segmenter, a channel is one."""
 
     def __init__(self, segmenter: Segmenter | None, count: int | None = None) -> None:
         self._segmenter, self._count = segmenter, count
@@ -44,7 +44,8 @@ class Diarizer:
     def diarize(self, channels: Sequence[Iterable[Chunk]], *, whole: bool) -> list[Diarization]:
         """A later call goes on with the same speakers, so only a `whole` recording has them all."""
         if self._segmenter is None:
-            return [Diarization() for _ in channels]
+            numbers = np.arange(len(channels)) * (self._count != 1)
+            return [Diarization(None, np.array([[0, np.inf]]), n[None]) for n in numbers]
         activities: list[list[Floats]] = [[np.zeros(0, np.float32)] for _ in channels]
         segments: list[Segment] = []
         for number, chunks in enumerate(channels):
