@@ -12,24 +12,14 @@ from pathlib import Path
 import numpy as np
 from scenes import scenes
 
-from vivavoce.audio.decode import resample
 from vivavoce.document import Flag
 from vivavoce.evaluate.metrics.scores import summarize
 from vivavoce.evaluate.metrics.text import WER, errors
 from vivavoce.evaluate.metrics.timing import pace_tally, speech_spans, timing_tally
-from vivavoce.evaluate.trial import listen
+from vivavoce.evaluate.trial import listen, speech_track
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import RATE, Clip
 from vivavoce.text.marks import plain_text
-
-
-def track(results):
-    """The speech alone, each sentence in its place."""
-    spoken = [(s.target.start, resample(x.samples, x.rate, RATE)) for s, x in results if x]
-    samples = np.zeros(round(spoken[-1][0] * RATE) + len(spoken[-1][1]) + RATE, np.float32)
-    for start, sound in spoken:
-        samples[round(start * RATE) :][: len(sound)] += sound
-    return samples
 
 
 def measure(scene, pipeline, settings):
@@ -38,7 +28,10 @@ def measure(scene, pipeline, settings):
         results = list(pipeline.replace(language=language).start((scene.speech, RATE)))
     else:
         results = list(pipeline.dub(pipeline.revise(scene.document, {})))
-    dub, targets = track(results), [sentence.target for sentence, speech in results if speech]
+    dub, targets = (
+        speech_track(results),
+        [sentence.target for sentence, speech in results if speech],
+    )
     tally = timing_tally(speech_spans(scene.speech, RATE), speech_spans(dub, RATE))
     if settings.judge:
         heard, _ = listen(pipeline, Clip(dub), "en", settings.judge)

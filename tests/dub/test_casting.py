@@ -1,17 +1,26 @@
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from typer import Typer
 from typer.testing import CliRunner
 
-from vivavoce.audio.decode import load
+from vivavoce.audio.decode import load, resample
+from vivavoce.audio.pitch import track
+from vivavoce.backends.piper.engine import Piper
 from vivavoce.cli.speak import speak
 from vivavoce.document import Speaker
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.casting import Person, ranked
+from vivavoce.dub.voices import Voices
 from vivavoce.errors import InputError, ModelError, OptionError, OutputError, UnsupportedError
+from vivavoce.listen.voiceprints import voiceprint
+from vivavoce.models.catalogue import catalogue
 from vivavoce.models.graph_editing import Subgraph
 from vivavoce.models.store import Store
 from vivavoce.text.languages import languages
+from vivavoce.text.marks import parse_line
 
 
 @pytest.fixture
@@ -40,9 +49,61 @@ def test_nearly_every_language_has_a_voice_and_the_rest_are_refused_at_once(empt
     assert sorted(mute) == ["bo", "km", "lo", "mdw"]
 
 
+@pytest.mark.parametrize("quality", ["fast", "balanced", "best"])
+@pytest.mark.parametrize(("pitch_hz", "gender"), [(90, "m"), (150, "m"), (170, "f"), (300, "f")])
+def test_however_many_speak_nobody_gets_the_other_gender_or_a_needless_accent(
+    tmp_path, quality, pitch_hz, gender
+):
+    for tag in "en", "fr", "de", "cs", "it", "zh":
+        choices, taken = Voices(Store(tmp_path), quality)._candidates(tag), []
+        for _ in range(8):
+            best = ranked(choices, Person(pitch_hz), taken)[0]
+            assert best.gender in (gender, None) and not best.accented
+            taken.append(best.name)
+
+
+def test_a_man_gets_a_french_voice_in_french_and_a_third_man_a_blend(caplog):
+    voices, taken = Voices(Store()), []
+    for _ in range(3):
+        taken.append((voice := voices.cast("fr", Speaker(110), taken)).name)
+    assert taken == ["fm_clair", "fm_grave", "fm_clair+fm_grave"] and not caplog.text
+    speech = voice.speak(parse_line("Bonjour à tous.", "fr"))
+    hz = track(speech.samples, speech.rate)
+    assert 85 < np.median(hz[hz > 0]) < 135
+
+
+def test_of_two_voices_that_fit_the_one_with_the_nearer_voiceprint_is_taken():
+    voices, line = Voices(Store()), parse_line("We walked along the river until it got dark.", "en")
+    for name in "en_US-john-medium", "en_US-norman-medium":
+        speech = voices.cast("en", Speaker(voice=name)).speak(line)
+        heard = voiceprint(resample(speech.samples, speech.rate, 16_000))
+        assert voices.cast("en", Speaker(113), (), heard).name == name
+
+
+def test_the_speakers_of_one_voice_are_heard_and_cast(monkeypatch):
+    """A mock: the tests fetch no voice with many speakers, so John plays them all."""
+
+    def with_speaker(piper, number):
+        other = copy(piper)
+        other.pitch_hz = [210, 160, 120, 110][number]
+        return other
+
+    john = replace(catalogue("voice")[1], details={"speakers": 4})
+    monkeypatch.setattr("vivavoce.dub.voices.catalogue", lambda _: [john, catalogue("voice")[6]])
+    monkeypatch.setattr(Piper, "with_speaker", with_speaker)
+    voices = Voices(Store())
+    assert voices.cast("en", Speaker(190)).name == "en_US-john-medium#0"
+    assert voices.cast("en", Speaker(120), ["en_US-john-medium#2"]).name == "en_US-john-medium#3"
+
+
 def test_espeak_stands_in_with_one_notice(empty, caplog):
-    assert empty.cast("fr", Speaker(200)).name == empty.cast("fr", Speaker(200)).name == "espeak+f2"
-    assert caplog.text.count("robotic") == 1 and "ff_siwis" in caplog.text
+    assert empty.cast("cs", Speaker(200)).name == empty.cast("cs", Speaker(200)).name == "espeak+f2"
+    assert caplog.text.count("robotic") == 1 and "Czech has no better woman's voice" in caplog.text
+
+
+def test_offline_a_voice_that_is_not_cached_is_an_error(empty):
+    with pytest.raises(ModelError, match="ff_siwis"):
+        empty.cast("fr", Speaker(200))
 
 
 def test_a_named_voice_is_never_swapped(empty):
@@ -52,7 +113,12 @@ def test_a_named_voice_is_never_swapped(empty):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("nobody", "no voice 'nobody'"), ("john", "speaks English, not French"), ("a.onnx", "exist")],
+    [
+        ("nobody", "no voice 'nobody'"),
+        ("john", "speaks English, not French"),
+        ("a.onnx", "exist"),
+        ("ff_siwis#1", "one speaker"),
+    ],
 )
 def test_a_wrong_name_is_refused_before_any_download(empty, name, message):
     with pytest.raises(OptionError, match=message):

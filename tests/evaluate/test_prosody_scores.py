@@ -70,3 +70,10 @@ def test_a_pause_agrees_only_at_the_linked_boundary(after, hits):
     source = hummed("oui mais non", {"oui": (0.3, 0, 0, 0.5)})
     spoken = hummed("yes but no", {after: (0.3, 0, 0, 0.4)})
     assert delivery_tally(source, spoken, [(0, 0), (1, 1), (2, 2)])[PAUSE_F1] == (hits, 1, 1)
+
+
+def test_a_pause_agrees_though_the_words_beside_it_changed_places():
+    source = hummed("er hat es getan weil es kalt war", {"getan": (0.3, 0, 0, 0.5)})
+    spoken = hummed("he did that as it was cold", {"that": (0.3, 0, 0, 0.4)})
+    links = [(0, 0), (2, 2), (3, 1), (5, 4), (6, 6), (7, 5)]
+    assert delivery_tally(source, spoken, links)[PAUSE_F1] == (1, 1, 1)

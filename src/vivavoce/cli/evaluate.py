@@ -36,7 +36,17 @@ def _option(description: str, *names: str, **more: Any) -> Any:
 
 
 @with_options(
-    omit=("start", "end", "background", "loudness", "subtitles", "style", "script", "translation")
+    omit=(
+        "start",
+        "end",
+        "background",
+        "loudness",
+        "cast",
+        "subtitles",
+        "style",
+        "script",
+        "translation",
+    )
 )
 def evaluate(
     corpus: Annotated[Path, typer.Argument(help="JSON Lines, CSV or TSV, or its folder.")],

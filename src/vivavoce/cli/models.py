@@ -1,6 +1,7 @@
 """`vivavoce models`: the catalogue and the cache."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
@@ -29,17 +30,28 @@ def list_models(
     table.columns[0].max_width = 34
     stage = None
     for model in sorted(store.models(), key=lambda model: model.stage):
-        held = store.holds(model)
-        if (held or not cached) and (not code or not model.languages or code in model.languages):
+        held, serves = store.holds(model), (*model.languages, *model.details.get("accented", ()))
+        if (held or not cached) and (not code or not model.languages or code in serves):
             if model.stage != stage:
                 stage = model.stage
                 table.add_row(f"{stage.capitalize()}s", style="bold")
             count = len(model.languages)
             spoken = " ".join(model.languages) if count <= 3 else f"{count} in all"
+            spoken += _as_cast(model.details, code)
             size, licence = str(model.size_mb or ""), model.licence if model.files else ""
             table.add_row(f" {model.name}", spoken, size, licence, "yes" * held)
     show_table(table)
     say(f"The cache is {store.folder}; VIVAVOCE_MODELS chooses another folder.")
+
+
+def _as_cast(voice: Mapping[str, Any], code: str | None) -> str:
+    """What a person needs to know to choose a voice."""
+    if "speakers" in voice:
+        return f", {voice['speakers']} speakers"
+    if "gender" not in voice:
+        return ""
+    accent = ", foreign accent" * (code in voice.get("accented", ()))
+    return f", {'man' if voice['gender'] == 'm' else 'woman'}, {voice['pitch_hz']} Hz{accent}"
 
 
 @app.command()

@@ -1,224 +1,118 @@
-"""Chooses and loads a voice for a language and a speaker."""
+"""Which voices suit a person: by gender, accent, pitch and voiceprint. Nothing is loaded here."""
 
-import logging
+import json
 import math
-import re
-import threading
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Sequence
+from functools import cache
+from itertools import combinations
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
-from vivavoce.backends.espeak.engine import VARIANTS, Espeak
-from vivavoce.backends.kokoro import engine as kokoro
-from vivavoce.backends.piper.engine import Piper
-from vivavoce.backends.synthesis.engine import Engine
-from vivavoce.backends.synthesis.voice import SteeredVoice
-from vivavoce.document import Speaker
-from vivavoce.errors import ModelUnavailableError, OptionError, UnsupportedError
-from vivavoce.models.catalogue import Model, catalogue
-from vivavoce.models.store import Store
-from vivavoce.options import Quality
-from vivavoce.protocols import Voice
-from vivavoce.text.languages import base, language
-from vivavoce.text.pronunciation import japanese
-from vivavoce.text.pronunciation.espeak import knows
-from vivavoce.text.pronunciation.phonemes import espeak_voice
+import numpy as np
 
-log = logging.getLogger(__name__)
+from vivavoce.protocols import Floats
+
+Gender = Literal["f", "m"]
+
+WEIGHTS = Path(__file__).with_name("weights") / "casting.json"
+"""The voiceprints of the catalogue's voices, and a classifier of gender."""
 
 # What a voice's faults weigh, in semitones of distance from the speaker's pitch.
-_TAKEN, _OTHER_REGISTER, _ACCENT, _EACH_RANK = 4.0, 3.0, 2.5, 0.1
-_REACH = 3.5  # semitones that cost nothing, since one speaker's short clips differ by as much
-_REGISTERS_MEET_HZ = 150  # most men are below it, and most women above
-
-_ESPEAK = [
-    Model(name, "voice", "", (), details={"pitch_hz": pitch}) for name, pitch in VARIANTS.items()
-]
+_TAKEN, _SHARED, _EACH_RANK, _UNLIKE = 3.5, 1.0, 0.1, 5.0
+_BLEND, _UNHEARD = 0.6, 3.0
+_REACH = 3.5  # semitones that cost nothing, since a voice is shifted toward its speaker
+GENDERS_MEET_HZ = 160  # most men are below it, and most women above
+_AMBIGUOUS_HZ = 130, 230  # Here an excited man or a low woman is told by the voiceprint.
 
 
-class Voices:
-    """The voices of one process. Each is fetched and loaded when a speaker first needs it."""
+class Person(NamedTuple):
+    """What was heard of a speaker."""
 
-    def __init__(self, store: Store, quality: Quality = "balanced") -> None:
-        self._store = store
-        self._quality = quality
-        self._lock = threading.Lock()
-        self._loaded: dict[tuple[str, str], Voice] = {}
-        self._unavailable: dict[str, str] = {}
-        self._told: set[str] = set()
-        self._network: kokoro.KokoroNetwork | None = None
+    pitch_hz: float | None = None
+    voiceprint: Floats | None = None
 
-    def check(self, tag: str, name: str | None = None) -> None:
-        """Raise now, with no download, if the language cannot be spoken, or not by that voice."""
-        if base(tag) == "ja":
-            japanese.require()
-        if name:
-            _named(name, tag)
-        elif not self._choices(tag):
-            raise UnsupportedError(
-                f"no voice speaks {language(tag).name}: ask for text only (--formats srt,json), "
-                "name a Piper voice with --voice, or make one with `vivavoce train voice`"
-            )
-
-    def cast(self, tag: str, speaker: Speaker | None = None, taken: Collection[str] = ()) -> Voice:
-        """The speaker's named voice; else the nearest in pitch, unlike those already `taken`."""
-        speaker = speaker or Speaker()
-        self.check(tag, speaker.voice)
-        if speaker.voice:
-            return self._load(_named(speaker.voice, tag), tag)
-        choices = [
-            model for tier in self._choices(tag) for model in _by_fit(tier, tag, speaker, taken)
-        ]
-        for model in choices:
-            if model.name not in self._unavailable:
-                try:
-                    voice = self._load(model, tag)
-                except ModelUnavailableError as error:
-                    self._unavailable[model.name] = str(error)
-                else:
-                    self._explain(model, choices[0], tag)
-                    return voice
-        raise ModelUnavailableError(self._unavailable[choices[0].name])
-
-    def names(self, tag: str) -> list[str]:
-        """The catalogue's voices for a language, the preferred first."""
-        return [model.name for tier in self._choices(tag) for model in tier]
-
-    def fetch(self, tag: str, name: str | None = None) -> None:
-        """Fill the cache with every voice that `cast` could choose, whoever speaks."""
-        self.check(tag, name)
-        for model in [] if name else self._choices(tag)[0]:
-            with suppress(ModelUnavailableError):  # `cast` tells of it, if it comes to matter.
-                if model not in _ESPEAK:
-                    self._prepare(model)
-        self.cast(tag, Speaker(voice=name))
-
-    def _choices(self, tag: str) -> list[list[Model]]:
-        """The voices of this quality, then the language's others, then espeak-ng's."""
-        code = base(tag)
-        models = [
-            model
-            for model in catalogue("voice")
-            if "pitch_hz" in model.details
-            and code in (*model.languages, *model.details.get("accented", ()))
-        ]
-        tiers = [
-            [model for model in models if self._quality in model.quality],
-            [model for model in models if self._quality not in model.quality],
-            _ESPEAK if knows(espeak_voice(tag)) else [],
-        ]
-        return [tier for tier in tiers if tier]
-
-    def _explain(self, model: Model, first: Model, tag: str) -> None:
-        notice, facts = "", language(tag)
-        robotic = ", a robotic voice" * (model in _ESPEAK)
-        if model != first:
-            notice = f"Using {model.name}{robotic}, because {self._unavailable[first.name]}."
-        elif model in _ESPEAK:
-            accent = " with another language's sounds" * facts.borrowed
-            notice = f"Only espeak-ng speaks {facts.name}{robotic}{accent}."
-        if notice and notice not in self._told:
-            self._told.add(notice)
-            log.warning("%s", notice)
-
-    def _load(self, model: Model, tag: str) -> Voice:
-        key = model.name, tag
-        if key not in self._loaded:
-            with self._lock:
-                if key not in self._loaded:
-                    self._loaded[key] = SteeredVoice(model.name, self._engine(model, tag))
-        return self._loaded[key]
-
-    def _engine(self, model: Model, tag: str) -> Engine:
-        if model in _ESPEAK:
-            return Espeak(model.name, tag)
-        if _is_piper(model):
-            return Piper(self._prepare(model))
-        styles = kokoro.read_styles(self._prepare(model) / model.files[0])
-        self._network = self._network or kokoro.KokoroNetwork(self._store.path(_network()))
-        return kokoro.Kokoro(self._network, styles, tag, model.details.get("pitch_hz"))
-
-    def _prepare(self, model: Model) -> Path:
-        """The voice's folder, once all that it needs is in the cache."""
-
-        def convert(source: Path, folder: Path) -> None:
-            from vivavoce.backends.piper.convert import convert
-
-            convert(source / model.files[0], folder)
-
-        if _is_piper(model):
-            return self._store.first([model], convert)[1]
-        folder = self._store.first([model])[1]
-        kokoro.read_styles(folder / model.files[0])  # A bad file shows before the big download.
-        self._store.first([_network()], _convert_kokoro)
-        return folder
+    @property
+    def gender(self) -> Gender | None:
+        """That of the voices that they sound like. Children sound like women."""
+        if not self.pitch_hz:
+            return None
+        odds = math.log2(self.pitch_hz / GENDERS_MEET_HZ)
+        if self.voiceprint is not None and _AMBIGUOUS_HZ[0] < self.pitch_hz < _AMBIGUOUS_HZ[1]:
+            odds = float(np.dot(_weights()["gender"], [*self.voiceprint, odds, 1]))
+        return "f" if odds > 0 else "m"
 
 
-def _by_fit(models: list[Model], tag: str, speaker: Speaker, taken: Collection[str]) -> list[Model]:
-    def misfit(model: Model) -> float:
-        own: float = model.details["pitch_hz"]
-        low, high = sorted([own, speaker.pitch_hz or own])
+class Candidate(NamedTuple):
+    """A voice. One with many speakers has no gender or pitch until they are heard."""
+
+    name: str
+    gender: Gender | None
+    pitch_hz: float | None
+    accented: bool = False
+    robotic: bool = False
+    reserve: bool = False  # It is meant for another quality.
+    parts: tuple[str, ...] = ()  # of a blend
+
+
+def blends(voices: Sequence[Candidate]) -> list[Candidate]:
+    """Each pair of one kind, mixed equally. That gives more voices, and often a nearer one."""
+    return [
+        a._replace(
+            name=f"{a.name}+{b.name}",
+            pitch_hz=math.sqrt(a.pitch_hz * b.pitch_hz),
+            parts=(a.name, b.name),
+        )
+        for a, b in combinations(voices, 2)
+        if a.pitch_hz and b.pitch_hz and _kind(a) == _kind(b)
+    ]
+
+
+def ranked(voices: Sequence[Candidate], person: Person, taken: Collection[str]) -> list[Candidate]:
+    """The best first. No likeness makes up for a lower `grade`."""
+    gender, names = person.gender, list(taken)
+    likeness = {voice: _likeness(voice, person) for voice in voices}
+    known = [value for value in likeness.values() if value is not None]
+    usual = float(np.mean(known)) if known else 0.0
+
+    def misfit(voice: Candidate) -> float:
+        ratio = voice.pitch_hz / person.pitch_hz if voice.pitch_hz and person.pitch_hz else 1
+        own = likeness[voice]
+        shared = sum(bool({*name.split("+")} & {voice.name, *voice.parts}) for name in names)
         return (
-            max(12 * math.log2(high / low) - _REACH, 0)
-            + _OTHER_REGISTER * (low < _REGISTERS_MEET_HZ <= high)
-            + _TAKEN * list(taken).count(model.name)
-            + _ACCENT * (base(tag) in model.details.get("accented", ()))
-            + _EACH_RANK * models.index(model)
+            max(12 * abs(math.log2(ratio)) - _REACH, 0)
+            + _UNLIKE * (0 if own is None else usual - own)
+            + _TAKEN * names.count(voice.name)
+            + _SHARED * shared
+            + _BLEND * bool(voice.parts)
+            + _UNHEARD * (voice.gender is None)
+            + _EACH_RANK * min(voices.index(voice), 5)
         )
 
-    return sorted(models, key=misfit)
+    return sorted(voices, key=lambda voice: (grade(voice, gender), misfit(voice)))
 
 
-def _convert_kokoro(source: Path, folder: Path) -> None:
-    from vivavoce.backends.kokoro.convert import convert
-
-    convert(source, folder)
-
-
-def _is_piper(model: Model) -> bool:
-    return model.files[0].endswith(".onnx")
+def grade(voice: Candidate, gender: Gender | None) -> tuple[bool, ...]:
+    """A voice's faults, the gravest first."""
+    crosses = bool(gender and voice.gender and gender != voice.gender)
+    return crosses, voice.robotic, voice.accented, voice.reserve
 
 
-def _network() -> Model:
-    return next(model for model in catalogue("voice") if model.name == "kokoro")
+def _kind(voice: Candidate) -> tuple[object, ...]:
+    return voice.gender, grade(voice, None)
 
 
-def _named(name: str, tag: str) -> Model:
-    """A voice of the catalogue, any other on Piper's or Kokoro's hub page, or a file."""
-    voices = [*(model for model in catalogue("voice") if model != _network()), *_ESPEAK]
-    known = (m for m in voices if name == m.name or name in m.name.split("-")[1:2])
-    model = next(known, None) or _from_file(name) or _from_hub(name)
-    if model in _ESPEAK or not _is_piper(model):
-        if not knows(espeak_voice(tag)):
-            raise UnsupportedError(f"the voice {name} cannot read {language(tag).name}")
-    elif model.languages and base(tag) not in model.languages:
-        speaks = language(model.languages[0]).name
-        raise OptionError(f"the voice {name} speaks {speaks}, not {language(tag).name}")
-    return model
-
-
-def _from_file(name: str) -> Model | None:
-    path = Path(name).expanduser().absolute()
-    if path.suffix not in (".onnx", ".bin"):
+def _likeness(voice: Candidate, person: Person) -> float | None:
+    """The cosine of their voiceprints. A blend lies between its parts."""
+    if person.voiceprint is None:
         return None
-    files = (path.name, f"{path.name}.json") if path.suffix == ".onnx" else (path.name,)
-    for file in files:
-        if not path.with_name(file).is_file():
-            raise OptionError(f"the voice needs {path.with_name(file)}, which does not exist")
-    languages = tuple(re.findall("^([a-z]{2,3})_[A-Z]{2}-", path.name))
-    recipe = catalogue("voice")[0].recipe
-    return Model(str(path), "voice", str(path.parent), files, languages=languages, recipe=recipe)
+    parts = [_weights()["voices"].get(name) for name in voice.parts or [voice.name]]
+    if None in parts:
+        return None
+    mean = np.mean(parts, axis=0)
+    return float(mean @ person.voiceprint / np.linalg.norm(mean))
 
 
-def _from_hub(name: str) -> Model:
-    piper = catalogue("voice")[0]
-    if parts := re.fullmatch(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(x_low|low|medium|high)", name):
-        graph = f"{parts[2]}/{parts[1]}/{parts[3]}/{parts[4]}/{name}.onnx"
-        files = graph, f"{graph}.json"
-        return Model(name, "voice", piper.repo, files, languages=(parts[2],), recipe=piper.recipe)
-    if re.fullmatch("[a-z][fm]_[a-z]+", name):
-        return Model(name, "voice", _network().repo, (f"voices/{name}.bin",))
-    raise OptionError(
-        f"there is no voice {name!r}: give a name from `vivavoce models list`, "
-        "a Piper .onnx file or a Kokoro .bin file"
-    )
+@cache
+def _weights() -> dict[str, Any]:
+    weights: dict[str, Any] = json.loads(WEIGHTS.read_bytes())
+    return weights

@@ -104,7 +104,8 @@ def separate(
     main = (held * direction.T[:, :, None]).sum(axis=0)
     voice[:, carriers] = ((_power(main) * share) @ weighting)[:, None] * direction**2
     # Notes are not steady, and noise in their place would be heard. Only the bed under them stays.
-    room = _without_peaks(room)
+    bed = _without_peaks(room)
+    room = bed * min(1.0, float(np.sum(bed**2) / (np.sum(room**2) + 1e-20)))
     odds += _extra_caution(band.sum(axis=1))
     stored = np.rint(odds / _ODDS_STEP).clip(-127, 127).astype(np.int8)
     return Separation(voice, carriers, room, likeness, stored, direction, spill)

@@ -230,7 +230,8 @@ def _paced(
             pause_s = _STOP_S * (closing_mark(said) in STOPS)
             words.append(replace(word, pace=round(own / mean, 3), pause_s=pause_s))
         words[-1] = replace(words[-1], pause_s=SHORTEST_PAUSE_S * (phrase is not cut[-1]))
-    return replace(line, words=tuple(words), delivery=replace(line.delivery, pace=mean))
+    delivery = replace(line.delivery, pace=mean, absolute_pace=False)  # The limits are the voice's.
+    return replace(line, words=tuple(words), delivery=delivery)
 
 
 def _lengths(line: Line, cut: Sequence[Phrase], voice: Voice) -> list[float]:

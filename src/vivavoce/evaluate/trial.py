@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import get_args
 
 import numpy as np
 
 from vivavoce.audio.blocks import joined
 from vivavoce.audio.decode import load, resample
+from vivavoce.audio.encode import MONO
 from vivavoce.audio.noise import load_noise, mix
 from vivavoce.cache import MemoryCache
 from vivavoce.document import Line, Link, Media, Sentence, Word
+from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError
+from vivavoce.evaluate.metrics.mix import loudness_tally, separation_tally, words_tally
 from vivavoce.evaluate.metrics.prosody import (
     MeasuredSpeech,
     delivery_tally,
@@ -22,14 +26,17 @@ from vivavoce.evaluate.metrics.prosody import (
     stress_tally,
 )
 from vivavoce.evaluate.metrics.scores import Tally
+from vivavoce.evaluate.metrics.text import dub_tally
+from vivavoce.evaluate.metrics.timing import pace_tally, speech_spans, timing_tally
 from vivavoce.evaluate.results import Output
 from vivavoce.formats.corpus import Row, Span
+from vivavoce.jobs.soundtrack import BACKGROUND, Tracks, write_soundtrack
 from vivavoce.options import Prosody
 from vivavoce.pipeline import Pipeline, Result, Run, Sound
-from vivavoce.protocols import RATE, Clip
-from vivavoce.text.concepts import strip_concepts
+from vivavoce.protocols import RATE, Clip, Floats
+from vivavoce.text.concepts import strip_concepts, unmarked
 from vivavoce.text.languages import language as facts
-from vivavoce.text.marks import make_line, parse_line
+from vivavoce.text.marks import make_line, parse_line, plain_text
 
 _BETWEEN_SENTENCES = np.zeros(RATE // 4, np.float32)
 
@@ -69,7 +76,8 @@ class Trial:
 def attempt(pipeline: Pipeline, trial: Trial) -> Output:
     row, setup, to = trial.row, trial.setup, trial.to
     pipeline = pipeline.replace(language=row.language, to=to)
-    source = _source(row, setup)
+    clean = _source(row, setup)
+    source = _noisy(clean, row, setup) if isinstance(clean, Clip) else clean
     named = Media(f"row {row.id}") if isinstance(source, Clip) else None  # for the run's notices
     start = partial(
         Pipeline.start, source=source, speak=setup.speak, media=named, cache=MemoryCache()
@@ -89,12 +97,16 @@ def attempt(pipeline: Pipeline, trial: Trial) -> Output:
     speeches = [result.speech for result in results if result.speech]
     if not (to and speeches):
         return output
+    tally: Tally = {}
     if to in row.translations:
         parts = ((resample(s.samples, s.rate, RATE), _BETWEEN_SENTENCES) for s in speeches)
         sound = joined(block for part in parts for block in part)
         heard, judge = listen(pipeline, Clip(sound), to, setup.judge, f"row {row.id}'s dub")
         output = replace(output, heard=heard.text, models={**output.models, "judge": judge})
-    tally = _delivery(source, results, to) if isinstance(source, Clip) else {}
+        tally = dub_tally(unmarked(output.translation or ""), plain_text(heard), to)
+    if isinstance(source, Clip) and isinstance(clean, Clip):
+        tally |= _delivery(clean, results, to)
+        tally |= _mix(pipeline, trial, clean.samples, source, results)
     return replace(output, measured=tally | _compared(pipeline, trial, start, to))
 
 
@@ -119,12 +131,15 @@ def _source(row: Row, setup: Setup) -> Clip | list[Sentence]:
         return [Sentence(parse_line(strip_concepts(row.text), row.language), id=1)]
     if row.audio is None:
         raise InputError("it has no audio")
-    samples = load(row.audio, row.start, row.end)
+    return Clip(load(row.audio, row.start, row.end))
+
+
+def _noisy(clip: Clip, row: Row, setup: Setup) -> Clip:
     if setup.noise is None or setup.snr_db is None:
-        return Clip(samples)
+        return clip
     # A row gets the same stretch of noise at every level, and for every system.
     rng, noises = np.random.default_rng(zlib.crc32(row.id.encode())), noise_in(setup.noise)
-    return Clip(mix(samples, noises[rng.integers(len(noises))], setup.snr_db, rng))
+    return Clip(mix(clip.samples, noises[rng.integers(len(noises))], setup.snr_db, rng))
 
 
 def _compared(pipeline: Pipeline, trial: Trial, start: Callable[[Pipeline], Run], to: str) -> Tally:
@@ -163,17 +178,57 @@ def _reading(results: Sequence[Result], language: str) -> MeasuredSpeech:
 
 
 def _delivery(clip: Clip, results: Sequence[Result], to: str) -> Tally:
-    """Pauses inside the sentences, and the pace of the whole row."""
-    said: list[MeasuredSpeech] = []
+    """The pauses, pace and timing of the whole row, so pauses between its sentences count too."""
+    sources: list[Word] = []
+    targets: list[Word] = []
     links: list[Link] = []
-    before, spoken_before = 0, 0
-    for result in results:
-        source = result.sentence.source
-        if result.speech and source.start is not None and source.end is not None:
-            part = clip.between(source.start, source.end)
-            said.append(MeasuredSpeech.of(part.samples, RATE, source.shifted(-part.start)))
-            links += [(before + i, spoken_before + j) for i, j in result.sentence.links]
-            before += len(source.words)
-            spoken_before += len(result.speech.line.words)
-    language = results[0].sentence.source.language
-    return delivery_tally(MeasuredSpeech.joined(said, language), _reading(results, to), links)
+    for sentence, speech in results:
+        if speech and sentence.target:
+            links += [(len(sources) + i, len(targets) + j) for i, j in sentence.links]
+            sources += sentence.source.words
+            targets += sentence.target.words
+    track = speech_track(results)
+    said = MeasuredSpeech.of(
+        clip.samples, RATE, make_line(sources, results[0].sentence.source.language)
+    )
+    spoken = MeasuredSpeech.of(track, RATE, make_line(targets, to))
+    return (
+        delivery_tally(said, spoken, links)
+        | timing_tally(speech_spans(clip.samples, RATE), speech_spans(track, RATE))
+        | pace_tally(s.target for s, speech in results if speech and s.target)
+    )
+
+
+def speech_track(results: Iterable[Result]) -> Floats:
+    """The dub's speech alone at `RATE`, with each sentence in its place."""
+    sounds = [
+        (round((sentence.target.start or 0) * RATE), resample(speech.samples, speech.rate, RATE))
+        for sentence, speech in results
+        if speech and sentence.target
+    ]
+    track = np.zeros(max(first + len(sound) for first, sound in sounds) + RATE // 4, np.float32)
+    for first, sound in sounds:
+        track[first : first + len(sound)] += sound
+    return track
+
+
+def _mix(
+    pipeline: Pipeline, trial: Trial, clean: Floats, clip: Clip, results: Sequence[Result]
+) -> Tally:
+    """Of the finished mix. Where noise was added, also of what is left of it and of the voice."""
+    options, sound = pipeline.options, (clip.samples, RATE)
+    with TemporaryDirectory() as folder:
+        tracks, cache = Tracks(Path(folder, "mix.wav"), Path(folder)), MemoryCache()
+        mixer = Mixer(sound, options, results, Path(folder, "spool"), cache)
+        write_soundtrack(mixer, tracks, tracks, options.loudness, "", cache)
+        dub, stem = load(tracks.mix), load(Path(folder, BACKGROUND))
+    tally = loudness_tally(clip.samples[:, None], dub[:, None], RATE, MONO)
+    if clean is clip.samples:
+        return tally
+    sources = [sentence.source for sentence, speech in results if speech]
+    spans = [(line.start or 0, line.end or 0) for line in sources]
+    language, name = sources[0].language, f"row {trial.row.id}'s background"
+    heard, _ = listen(pipeline, Clip(stem), language, trial.setup.judge, name)
+    said = unmarked(trial.row.text) or " ".join(map(plain_text, sources))
+    tally |= separation_tally(stem, clean, clip.samples - clean, RATE, spans)
+    return tally | words_tally(said, plain_text(heard), language)

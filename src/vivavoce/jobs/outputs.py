@@ -172,12 +172,15 @@ class Outputs:
             for _ in results:
                 pass
         document = finished()
+        shown = [suffix for suffix in self.suffixes if suffix in SUBTITLED]
         for suffix in self.suffixes:
-            if suffix not in ("wav", STEMS, "json"):  # the document waits for its receipt
+            if suffix not in ("wav", STEMS, "json", *shown):  # the document waits for its receipt
                 dub = read_dub(named(stem, "wav") if self.spoken else None)
                 self.write(named(stem, suffix), document, dub)
-        if shown := [suffix for suffix in self.suffixes if suffix in SUBTITLED]:
+        if shown:
             subtitles = SubtitleTrack.of(document, self.options, dubbed=self.spoken)
+            for suffix in shown:
+                write_text(named(stem, suffix), subtitles.text(suffix))
             subtitles.report(named(self.stem, self.naming(document)._tagged(shown[0])).name)
         return document
 

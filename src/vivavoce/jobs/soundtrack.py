@@ -22,6 +22,8 @@ from vivavoce.options import Loudness
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Cache
 
+BACKGROUND = "background.wav"
+
 _INDEX = f"index.{MIX}"
 # Within these, the gain is left as it is, so that untouched sound stays an exact copy.
 _NEAR_SOURCE_LU, _NEAR_TARGET_LU = 0.7, 0.2
@@ -159,7 +161,7 @@ def _paths(tracks: Tracks, names: Mapping[str | None, str]) -> dict[str, Path]:
 
 def _stem_names(speakers: list[str]) -> dict[str | None, str]:
     """File names that are safe and differ on any disk. None stands for the background."""
-    names: dict[str | None, str] = {None: "background.wav"}
+    names: dict[str | None, str] = {None: BACKGROUND}
     for speaker in speakers:
         name = "speaker-" + re.sub(r"[^\w-]+", "_", speaker)[:40]
         while f"{name}.wav".casefold() in map(str.casefold, names.values()):

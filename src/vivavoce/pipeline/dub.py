@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vivavoce.cache import SPEECH, Record, cached
-from vivavoce.document import Sentence, Speaker
+from vivavoce.document import Sentence
 from vivavoce.dub.timeline import Timeline, timed
-from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.document import to_data
 from vivavoce.models.runtime import usable_cores
 from vivavoce.parallel import ordered_map
+from vivavoce.pipeline.casting import Casting
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.silent import around_silent
 from vivavoce.pipeline.translate import Candidates
@@ -39,12 +39,15 @@ def dub(sentences: Iterable[Candidates], context: RunContext) -> Iterator[Result
         sentence, voice = job
         return _spoken(sentence, voice, context) if voice else Result(sentence)
 
-    placed = around_silent(sentences, lambda spoken: _placed(spoken, context))
+    casting = Casting(context)
+    placed = around_silent(
+        sentences, lambda spoken: _placed(casting.looking_ahead(spoken), casting, context)
+    )
     return ordered_map(work, placed, min(usable_cores(), 8) + 1)
 
 
 def _placed(
-    sentences: Iterable[Candidates], context: RunContext
+    sentences: Iterable[Candidates], casting: Casting, context: RunContext
 ) -> Iterator[tuple[Sentence, Voice | None]]:
     """Each sentence with its times in the dub, and its voice if it is to be spoken.
 
@@ -65,29 +68,12 @@ def _placed(
         elif is_copy(sentence) and media and sentence.source.start is not None:
             yield timeline.keep(copied(sentence), until), None
         elif target.start is not None:
-            yield timeline.hold(sentence, until), _cast(sentence.speaker, target.language, context)
+            yield timeline.hold(sentence, until), casting.voice(sentence.speaker, target.language)
         else:
             if until and (held := following[0].target) and held.start is not None:
                 until = min(until, held.start + (options.start or 0))  # it may have started early
-            voice = _cast(sentence.speaker, target.language, context)
+            voice = casting.voice(sentence.speaker, target.language)
             yield timeline.place(candidates, voice, until), voice
-
-
-def _cast(name: str, language: str, context: RunContext) -> Voice:
-    """The speaker's voice: chosen once, and unlike the others' if it can be."""
-    session = context.session
-    if (name, language) not in session.voices:
-        speaker = session.speakers.setdefault(name, Speaker())
-        taken = {other: one.voice for other, one in session.speakers.items() if one.voice}
-        taken |= {other: voice.name for (other, _), voice in session.voices.items()}
-        try:
-            voice = context.backends.voices.cast(language, speaker, list(taken.values()))
-        except OptionError as error:
-            if not speaker.voice:
-                raise
-            raise InputError(f"speakers.{name}.voice: {error}") from error
-        session.voices[name, language] = voice
-    return session.voices[name, language]
 
 
 def _spoken(sentence: Sentence, voice: Voice, context: RunContext) -> Result:

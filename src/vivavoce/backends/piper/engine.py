@@ -4,18 +4,21 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vivavoce.audio.pitch import track
 from vivavoce.backends.synthesis.controls import Counts, Melody, origins
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.backends.synthesis.psola import bend
 from vivavoce.document import Word
+from vivavoce.errors import OptionError
 from vivavoce.models.runtime import Session, open_session
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.espeak import GLIDE, LINK
@@ -64,6 +67,21 @@ class Piper:
         self.rate = self._settings.rate
         self.pitch_hz = self._settings.pitch_hz
         self.frame_s = float(np.prod([stage.factor for _, stage in self._vocoder])) / self.rate
+
+    def with_speaker(self, number: int) -> Self:
+        """Another speaker of the same voice, whose pitch is measured as they count."""
+        if self._settings.speaker is None:
+            raise OptionError(f"this voice has only one speaker, so it has no speaker {number}")
+        other = copy(self)
+        other._settings = replace(self._settings, speaker=number)
+        try:
+            plan = other.read([Word(digit) for digit in "23456789"])
+        except Exception as error:  # The runtime's errors share no base class.
+            raise OptionError(f"this voice has no speaker {number}") from error
+        level = Melody(np.zeros(1), np.zeros(1), tonal=False, key_st=0, rise_st=0, end_s=0)
+        hz = track(plan.render(plan.frames, level), self.rate)
+        other.pitch_hz = float(np.median(hz[hz > 0])) if hz.any() else self.pitch_hz
+        return other
 
     def read(self, words: Sequence[Word]) -> SynthesisPlan:
         phones, ids = tokenize(self._settings, words)

@@ -13,6 +13,7 @@ from vivavoce.audio.pitch import STEP_S, semitones, track
 from vivavoce.document import Line, Link, Word
 from vivavoce.evaluate.metrics.scores import Counts, Metric, Table, Tally, f1, ratio, rms, spearman
 from vivavoce.evaluate.metrics.text import normalized
+from vivavoce.evaluate.metrics.timing import speech_spans
 from vivavoce.protocols import Floats
 from vivavoce.text.marks import make_line
 
@@ -20,7 +21,6 @@ CUES = np.array([math.log(1.3), 3.0, 2.0])
 """What counts as one cue of stress: 30% longer, 3 dB louder, 2 semitones higher."""
 
 PAUSE_S = 0.25
-_SILENCE_DB = 30  # below the sentence's loud frames
 
 EMPHASIS_F1 = Metric("emphasis_f1", "Emphasis F1", f1, "")
 FALSE_ALARMS = Metric("false_alarms", "False alarms", ratio, settings="rows without a mark")
@@ -152,27 +152,24 @@ def pauses(samples: Floats, rate: int, words: Sequence[Word]) -> dict[int, float
         for index, (before, after) in enumerate(pairwise(words))
         if before.end is not None and after.start is not None
     }
-    hop = round(rate * STEP_S)
-    if not gaps or len(samples) < hop:
-        return {}
-    power = np.mean(samples[: len(samples) // hop * hop].reshape(-1, hop) ** 2, axis=1)
-    loud = np.flatnonzero(power > np.quantile(power, 0.95) * 10 ** (-_SILENCE_DB / 10)) * hop / rate
-    first, last = words[0].start or 0, words[-1].end or math.inf
+    first, last = (words[0].start or 0, words[-1].end or math.inf) if gaps else (0, 0)
     return {
-        min(gaps, key=lambda index: abs(gaps[index] - (start + end) / 2)): float(end - start)
-        for start, end in pairwise(loud)
-        if end - start > PAUSE_S and first < start and end < last
+        min(gaps, key=lambda index: abs(gaps[index] - (start + end) / 2)): end - start
+        for (_, start), (end, _) in pairwise(speech_spans(samples, rate, PAUSE_S))
+        if first < start and end < last
     }
 
 
 def delivery_tally(source: MeasuredSpeech, spoken: MeasuredSpeech, links: Sequence[Link]) -> Tally:
-    """A pause agrees if the words before it, or those after it, translate each other."""
-    agreed = [
-        (i, j)
-        for i in source.pauses
-        for j in spoken.pauses
-        if (i, j) in links or (i + 1, j + 1) in links
-    ]
+    """Two pauses agree if no other place in the translation has fewer links that cross it.
+
+    The words right beside a pause are seldom each other's translation, so all the links count.
+    """
+    agreed = []
+    for i in source.pauses if links else ():
+        places = range(len(spoken.line.words) - 1)
+        crossings = [sum((a <= i) != (b <= j) for a, b in links) for j in places]
+        agreed += [(i, j) for j in spoken.pauses if crossings[j] == min(crossings)]
     hits = min(len({i for i, _ in agreed}), len({j for _, j in agreed}))
     paces = _pace(source), _pace(spoken)
     return {PAUSE_F1: (hits, len(spoken.pauses), len(source.pauses))} | (

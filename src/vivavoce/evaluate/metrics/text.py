@@ -15,6 +15,7 @@ from vivavoce.text.words import peel
 _NORMALIZATION = "case:lc|punctuation:no|numbers:digits|chinese:simplified"
 WER = Metric("wer", "WER", ratio, settings=_NORMALIZATION)
 CER = Metric("cer", "CER", ratio, settings=f"{_NORMALIZATION}|spaces:no")
+DUB_ERRORS = Metric("dub_error_rate", "Dub misheard", ratio, settings=_NORMALIZATION)
 
 
 def normalized(text: str, language: str) -> str:
@@ -43,6 +44,12 @@ def transcript_tally(reference: str, hypothesis: str, language: str) -> Tally:
     """CER, and WER where the language has spaces to count words by."""
     words = {WER: errors(reference, hypothesis, language)} if facts(language).spaced else {}
     return words | {CER: errors(reference, hypothesis, language, "character")}
+
+
+def dub_tally(written: str, heard: str, language: str) -> Tally:
+    """The WER of a dub against its own text, or the CER in a language without spaces."""
+    spaced = facts(language).spaced
+    return {DUB_ERRORS: errors(written, heard, language, "word" if spaced else "character")}
 
 
 class TranslationScorer:

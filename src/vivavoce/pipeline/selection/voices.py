@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from vivavoce import plugins
 from vivavoce.document import Line, Speaker
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.parallel import once
 from vivavoce.pipeline.selection.resources import Resources
-from vivavoce.protocols import Speech, Voice
+from vivavoce.protocols import Floats, Speech, Voice
 from vivavoce.text.languages import base
 
 if TYPE_CHECKING:
@@ -32,7 +32,13 @@ class VoiceSelection:
         own = self._own(language, None)
         return [*([own.name] if own else []), *self._voices.names(language)]
 
-    def cast(self, language: str, speaker: Speaker, taken: Sequence[str] = ()) -> Voice:
+    def cast(
+        self,
+        language: str,
+        speaker: Speaker,
+        taken: Sequence[str] = (),
+        voiceprint: Floats | None = None,
+    ) -> Voice:
         name = speaker.voice or self._resources.options.voice
         if factory := plugins.find("voices", name):
             voice: Voice = self._resources.shared(factory, language)
@@ -40,7 +46,7 @@ class VoiceSelection:
         if own := self._own(language, name):
             other = once(lambda: self._voices.cast(language, Speaker(speaker.pitch_hz)))
             return _VoiceWithFallback(own, other)
-        return self._voices.cast(language, Speaker(speaker.pitch_hz, name), taken)
+        return self._voices.cast(language, Speaker(speaker.pitch_hz, name), taken, voiceprint)
 
     def _from_catalogue(self, language: str) -> bool:
         name = self._resources.options.voice
