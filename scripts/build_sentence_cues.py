@@ -17,7 +17,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from joined import join, join_rows, reference_events, trimmed, windows
 
 from vivavoce.audio.decode import resample
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.sentences.boundaries import CUES_FILE, SHIPPED
 from vivavoce.listen.sentences.cues import BoundaryCues, find_gaps

@@ -17,7 +17,7 @@ from vivavoce.audio.encode import write_audio
 from vivavoce.backends.synthesis import levels
 from vivavoce.backends.synthesis.psola import retime
 from vivavoce.document import Delivery, Line, Profile, Speaker, Word
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.formats.corpus import Row, read_corpus, write_corpus
 from vivavoce.models.store import Store
 from vivavoce.protocols import RATE, Clip, Floats

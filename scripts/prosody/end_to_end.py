@@ -17,7 +17,7 @@ from validation import NOT_FOR_TUNING, show
 
 from vivavoce.audio.pitch import semitones, track
 from vivavoce.document import Line, Sentence, Speaker
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, delivery_tally, rises, stress_tally
 from vivavoce.evaluate.metrics.scores import Metric, Tally, spearman
 from vivavoce.formats.corpus import read_corpus

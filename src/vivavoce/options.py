@@ -68,6 +68,9 @@ class Options:
     recognizer: str | None = _option(None, "A Whisper size, hub name or folder.")
     translator: str | None = _option(None, "A text model's hub name or folder, or an endpoint.")
     voice: str | None = _option(None, "A voice's name or file, for every speaker.")
+    cast: Path | None = _option(
+        None, "People and their voices, kept across recordings; made if absent."
+    )
     device: Device = _option("auto", "Where Whisper and the text models run.")
     offline: bool = _option(False, "Use cached models only.")
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from vivavoce.audio.pitch import semitones, track
 from vivavoce.document import Delivery, Profile, Speaker
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.errors import ModelUnavailableError
 from vivavoce.models.store import Store
 from vivavoce.text.marks import make_line, parse_line, plain_line

@@ -14,7 +14,7 @@ from vivavoce.backends.kokoro import convert as kokoro
 from vivavoce.backends.piper import convert as piper
 from vivavoce.backends.piper.engine import Piper, tokenize
 from vivavoce.document import Speaker
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.errors import ModelError
 from vivavoce.models import graph_editing
 from vivavoce.models.store import Store

@@ -18,7 +18,7 @@ _PLACEHOLDERS = {
     **dict.fromkeys(("to", "language"), "LANG"),
     **dict.fromkeys(("start", "end"), "TIME"),
     **dict.fromkeys(("recognizer", "translator", "voice"), "NAME"),
-    **dict.fromkeys(("glossary", "phrasebook", "script", "translation"), "FILE"),
+    **dict.fromkeys(("cast", "glossary", "phrasebook", "script", "translation"), "FILE"),
     **dict.fromkeys(("speakers", "track"), "N"),
     "style": "NAME|FILE",
     "background": "keep|between|duck|none|FILE",

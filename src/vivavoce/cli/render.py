@@ -12,7 +12,7 @@ from vivavoce.options import Options
 
 _CHANGEABLE = (
     *("prosody", "timing", "background", "loudness", "subtitles", "style", "pack"),
-    *("glossary", "translator", "voice", "offline"),
+    *("glossary", "translator", "voice", "cast", "offline"),
 )
 
 

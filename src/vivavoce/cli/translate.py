@@ -54,6 +54,7 @@ def translate(
         "subtitles",
         "translator",
         "voice",
+        "cast",
         "phrasebook",
         "translation",
     ]

@@ -19,6 +19,8 @@ from vivavoce.progress import Progress, Reporter, silent
 if TYPE_CHECKING:
     from vivavoce.pipeline import Pipeline
 
+_FOLDER_CAST = ".cast.json"  # The recordings of a folder share it, unless another is named.
+
 
 def run_jobs(
     pipeline: "Pipeline",
@@ -35,7 +37,7 @@ def run_jobs(
 
     Those that are skipped come first. The rest follow in order or, on workers, the longest first.
     """
-    stop, jobs = cancel or threading.Event(), []
+    stop, jobs, inputs = cancel or threading.Event(), [], list(inputs)
     for job in plan_jobs(inputs, Path(folder), pipeline.options, formats, force):
         if not has_workspace(job.stem) and (files := finished_files(job, pipeline)):
             yield Outcome(job.input, files, skipped=True)
@@ -45,6 +47,8 @@ def run_jobs(
         return
     if not any(is_text(job.input) for job in jobs):  # once, and not for each file of an archive
         pipeline.check(speak=is_spoken(jobs[0].formats))
+    if pipeline.options.cast is None and any(Path(path).is_dir() for path in inputs):
+        pipeline = pipeline.replace(cast=Path(folder, _FOLDER_CAST).absolute())
     executor = executor or Threads()
     length = cache(lambda job: length_s(job.input, pipeline.options))
     if isinstance(executor, Cluster):  # its workers have working folders of their own

@@ -99,7 +99,7 @@ def run_job(
             source,
             speak=outputs.spoken,
             speakers=given.speakers if given else None,
-            media=given.media if given and recording else None,
+            media=replace(given.media, path=str(recording)) if given and recording else None,
             cache=work,
             cancel=cancel,
         )

@@ -105,7 +105,7 @@ def receipt_in(path: Path) -> Receipt | None:
 
 def noted(options: Options) -> dict[str, Any]:
     """The options that `render` will need. An endpoint is left out: only a user may name one."""
-    usual = vars(Options())
+    usual = vars(Options()) | {"cast": options.cast}  # A document may not name a file to write.
     return {
         name: str(value.absolute()) if isinstance(value, Path) else value
         for name, value in vars(options).items()
@@ -129,6 +129,8 @@ def _from_format_1(values: Mapping[str, Any]) -> dict[str, Any]:
 def recipe(options: Options) -> str:
     """A digest of the options, and of the content of the files that they name."""
     given = {k: v for k, v in vars(options).items() if v is not None and k not in _INCIDENTAL}
+    if options.cast:  # Every job adds to it, so its content cannot count.
+        given["cast"] = options.cast.name
     return short_digest({k: digest(v) if isinstance(v, Path) else v for k, v in given.items()})
 
 

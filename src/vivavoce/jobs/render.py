@@ -95,7 +95,7 @@ def render(
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
         if outputs.spoken:
-            media = new.media if recording else None
+            media = replace(new.media, path=str(recording)) if recording else None
             run = pipeline.dub(new, media=media, cache=work, cancel=cancel)
             with closing(run):
                 done = outputs.draft(work, run, lambda: published(run.document), cancel)

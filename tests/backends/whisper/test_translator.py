@@ -10,7 +10,7 @@ from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Sentence
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.listen.sentences.splicing import join
 from vivavoce.models.store import Store
 from vivavoce.protocols import Byproducts, Clip, Utterance

@@ -11,7 +11,7 @@ from vivavoce.backends.chat.translator import PASSAGE, REQUESTS, ChatTranslator
 from vivavoce.backends.whisper.sizes import advice
 from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Sentence
-from vivavoce.dub.casting import Voices
+from vivavoce.dub.voices import Voices
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.models.runtime import chosen_device
