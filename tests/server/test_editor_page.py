@@ -110,14 +110,13 @@ def test_slow_and_failing_saves_lose_nothing_and_are_shown_truly(client, job):
 
 def test_listening_and_typing_go_on_while_an_update_lands(client, job):
     with editor(client, job) as page:
-        page.get_by_label("Speed").select_option("0.5")
-        page.locator(".rows").focus()
-        press(page, "ArrowDown", "Space")
+        saved(page)
+        press(page, "ArrowDown")
         expect(page.locator(".subtitles")).to_have_text("Wir haben 4 Zimmer.")
         press(page, "d")
         expect(page.locator(".subtitles")).to_have_text("We have 3 rooms.")
         assert 4 < position(page) < 8
-        press(page, "Space", "d", "Home", "Space", "Enter", "Control+a")
+        press(page, "d", "Home", "Space", "Enter", "Control+a")
         page.keyboard.type("Hallo ")
         before = position(page)
         with page.expect_response("**/sound/target?*revision=2"):
@@ -125,6 +124,7 @@ def test_listening_and_typing_go_on_while_an_update_lands(client, job):
         page.keyboard.type("Welt.\n")
         shows(page, "target", "Hallo Welt.", "Wir haben 4 Zimmer.", "Ende.")
         assert position(page) >= before > 0
+        until(page, lambda: position(page) > 4.5)  # It plays on, into the new dub.
 
 
 def test_the_list_follows_the_sound_and_is_filtered(client, job):

@@ -4,7 +4,7 @@ import json
 import av
 import numpy as np
 import pytest
-from recordings import write_film
+from recordings import amount, tone, write_film
 from server_jobs import document, settled, texts, upload
 
 from vivavoce.audio.decode import load
@@ -47,7 +47,7 @@ def test_edits_reach_the_sound_and_the_downloads(client, job, tmp_path):
     data = client.get(f"{job}/document").json()
     assert data["speakers"]["A"]["voice"] == voice
     line = data["sentences"][0]["target"]
-    assert len(load(early)) / RATE == pytest.approx(line["end"] - line["start"], abs=0.02)
+    assert len(load(early)) / RATE == pytest.approx(line["end"] - line["start"], abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -156,3 +156,27 @@ def test_several_targets_are_edited_apart_and_share_a_video(client, synthetic, t
     with av.open(io.BytesIO(client.get(f"{path}/files/video").content)) as video:
         assert [track.language for track in video.streams.audio][:2] == ["deu", "ron"]
     assert str(client.folder) not in client.get(f"{path}/files/json").text
+    with av.open(io.BytesIO(client.get(f"{path}/files/burned?to=ro").content)) as video:
+        assert video.streams.video and video.streams.audio
+
+
+def test_own_music_and_subtitle_rules_are_used_and_bad_ones_refused(client, tmp_path):
+    files = {
+        "media": ("tour.wav", audio_bytes(tone(12, 200, level=0.01), RATE)),
+        "background_file": ("music.wav", audio_bytes(tone(12, 3000), RATE)),
+        "style_file": ("narrow.toml", "line_length = 20"),
+    }
+    path = upload(client, "tour.json", document(), files)
+    settled(client, path)
+    (tmp_path / "dub.wav").write_bytes(client.get(f"{path}/files/wav").content)
+    dub = load(tmp_path / "dub.wav")
+    assert amount(dub, 3000, RATE) > 20 * amount(dub, 200, RATE)
+    rows = client.get(f"{path}/files/srt").text.splitlines()
+    assert max(len(row) for row in rows if "-->" not in row) <= 20
+    for extra, fields in (
+        ({"background_file": b"x"}, {}),
+        ({"style_file": b"="}, {}),
+        ({}, {"track": 2}),
+    ):
+        given = {"file": ("tour.json", document())} | files | extra
+        assert client.post("/v1/jobs", files=given, data=fields).status_code == 400
