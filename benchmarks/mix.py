@@ -25,7 +25,12 @@ from vivavoce.document import Media
 from vivavoce.dub import separation
 from vivavoce.dub.loudness import block_powers, integrated_lufs, true_peak_db
 from vivavoce.dub.original import Format, Original, Reader
-from vivavoce.evaluate.metrics.mix import loudness_tally, separation_tally, words_tally
+from vivavoce.evaluate.metrics.mix import (
+    BACKGROUND_KEPT,
+    loudness_tally,
+    separation_tally,
+    words_tally,
+)
 from vivavoce.evaluate.metrics.scores import summarize
 from vivavoce.evaluate.trial import listen
 from vivavoce.formats.document import write_document
@@ -81,7 +86,7 @@ def main():
     parser.add_argument("--room", action="store_true")
     settings = parser.parse_args()
     pipeline, rng = Pipeline(to="en", quality="fast"), np.random.default_rng(0)
-    tallies, sums, level_errors, peaks = [], Counter(), [], []
+    tallies, sums, level_errors, peaks, kept = [], Counter(), [], [], []
     chosen = scenes(settings.corpora, settings.set, settings.split, settings.scenes)
     pans = cycle([(0.0,), (-0.4, 0.4)])
     for scene, name, pan in zip(chosen, cycle(MUSIC[settings.split]), pans):
@@ -99,6 +104,9 @@ def main():
             done = render(folder / "a.en.json", pipeline, "wav,m4a,stems").document
             dub, stem = read(folder / "a.en.wav"), folder / "a.en.stems" / "background.wav"
             tally = separation_tally(read(stem), speech, music, FORMAT.rate, spans)
+            under = np.concatenate([np.arange(FORMAT.at(a), FORMAT.at(b)) for a, b in spans])
+            parts = (sound[under] for sound in (read(stem), speech, music))
+            kept += separation_tally(*parts, FORMAT.rate, [(0, len(under))])[BACKGROUND_KEPT]
             if settings.judge:
                 heard, _ = listen(pipeline, Clip(load(stem)), sources[0].language, settings.judge)
                 said = " ".join(map(plain_text, sources))
@@ -119,6 +127,7 @@ def main():
     for score in summarize(tallies).values():
         print(f"{score.metric.title}: {score.value:.2f}")
     print(f"Old voice left, by energy (dB): {10 * np.log10(sums['left'] / sums['whole']):.1f}")
+    print("Background kept under all the sentences of each scene (dB):", *np.round(kept, 1))
     print(f"True peak after AAC (dB): {max(peaks):.2f}")
     print(
         "A sentence's loudness, off by (LU; median, most):",

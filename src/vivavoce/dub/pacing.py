@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-SLOWEST, BRISK, FASTEST = 0.82, 1.24, 1.35
+SLOWEST, BRISK, FASTEST = 0.81, 1.24, 1.35
 """Paces, against a voice's own. Only to prevent an overrun does it go faster than `BRISK`."""
 
 SHORTEST_PAUSE_S = 0.15
-CLEAR_PAUSE_S = 0.36
+CLEAR_PAUSE_S = 0.38
 """A phrase has time for as long as it leaves this much of the pause that follows it."""
 
 UNNOTICED_S = 0.18
@@ -93,7 +93,7 @@ def _start_cost(late_s: Reals) -> Reals:
 
 
 def _lost_rest_cost(lost_s: Reals) -> Reals:
-    return np.asarray(1.5 * lost_s.clip(0, CLEAR_PAUSE_S) + 0.3 * (lost_s > 0.03))
+    return np.asarray(1.5 * lost_s.clip(0, CLEAR_PAUSE_S) + 0.6 * (lost_s > 0.03))
 
 
 def _pace_cost(paces: Reals, own: float, length: float) -> Reals:

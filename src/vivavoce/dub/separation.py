@@ -32,8 +32,8 @@ TRAINED_CAUTION = 3.0
 
 _FINE, _POOLED = 160, 5  # Above 4 kHz, five bins make a band.
 _SPEECH_BAND = slice(4, 280)
-_CAUTION, _SIDE_CAUTION = 1.0, 4.0  # The mask errs toward removing.
-_SHARPNESS = 1.5
+_CAUTION, _SIDE_CAUTION = 0.9, 4.0  # The mask errs toward removing.
+_SHARPNESS = 2  # A band that is in doubt goes, and one that is surely not speech stays whole.
 _ODDS_STEP = 0.125  # Log odds are stored in a byte.
 _FAINT, _INAUDIBLE = 10 ** (-32 / 10), 10 ** (-44 / 10)  # the quietest frames, over the loud ones
 _DIRECTION_FRAMES = 21
