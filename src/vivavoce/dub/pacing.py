@@ -51,9 +51,9 @@ class Pacing(NamedTuple):
 
 def pace(lengths: Sequence[float], slot: Slot) -> Pacing:
     """For phrases that take these seconds at a pace of 1."""
-    own = min(max(slot.own_pace, slot.slowest), BRISK)
+    own = round(min(max(slot.own_pace, slot.slowest), BRISK), 3)
     steps = np.geomspace(slot.slowest, FASTEST, 42).round(3)
-    paces = np.unique([*steps, 1.0, round(own, 3), BRISK])
+    paces = np.unique([*steps, 1.0, own, BRISK])
     # A state is one way to have said the phrases so far. The axes are state, start and pace.
     costs, free = np.zeros(1), np.array([slot.earliest])
     last = np.array([min(slot.previous_pace or own, max(own, 1))])
@@ -99,6 +99,6 @@ def _lost_rest_cost(lost_s: Reals) -> Reals:
 def _pace_cost(paces: Reals, own: float, length: float) -> Reals:
     """Hurrying costs more than it saves, so nothing is hurried just to end when its source does."""
     logs = np.log(paces)
-    hurry = np.maximum(logs - math.log(max(own, 1)) - 1e-3, 0)
+    hurry = np.maximum(logs - math.log(max(own, 1)), 0)
     gabble = np.maximum(logs - math.log(BRISK), 0)
     return np.asarray(length * (1.3 * (logs - math.log(own)) ** 2 + 1.15 * hurry + 12 * gabble))
