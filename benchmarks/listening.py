@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/listening.py DATA [--dev] [STUDY...]
 
-The studies are loud, speechless, fast, mandarin, aishell and speakers.
+The studies are loud, speechless, fast, mandarin, aishell, speakers and turns.
 It runs Whisper small with every other option at its default, but for the language.
 material.py makes the recordings. With --dev it runs on the half on which methods are chosen.
 """
@@ -21,6 +21,9 @@ from whisper_noise import theirs as peer
 
 from vivavoce import Pipeline
 from vivavoce.evaluate.metrics.text import errors
+from vivavoce.listen.diarization import Diarizer
+from vivavoce.listen.segmentation import Segmenter, chunks
+from vivavoce.models.store import Store
 from vivavoce.protocols import RATE
 from vivavoce.text.marks import plain_text
 from vivavoce.text.punctuation import Event, closed
@@ -157,7 +160,26 @@ def speakers(material):
         )
 
 
+def turns(material):
+    """The first pass alone, which is quick: its segments stand in for the words."""
+    segmenter = Segmenter(Store())
+    for group in (material.conversations, material.call, material.meetings):
+        results = []
+        for scene in group():
+            (heard,) = Diarizer(segmenter).diarize([chunks([scene.samples], 0)], whole=True)
+            spans = [(*span, name) for span, name in zip(heard.spans, heard.speakers, strict=True)]
+            found, true = (len({row[2] for row in rows}) for rows in (spans, scene.lines))
+            wrong, total = confusion(spans, scene.lines)
+            results.append([wrong, total, found == true])
+            print(f"  {scene.name}: {found} of {true} speakers; {wrong:.1f} of {total:.0f} s wrong")
+        wrong, total, right = np.sum(results, axis=0)
+        print(
+            f"{group.__name__}: confusion {wrong / total:.1%} of {total:.0f} s of segments; "
+            f"right count in {right:.0f} of {len(results)}"
+        )
+
+
 if __name__ == "__main__":
-    studies = (loud, speechless, fast, mandarin, aishell, speakers)
+    studies = (loud, speechless, fast, mandarin, aishell, speakers, turns)
     for study in [study for study in studies if study.__name__ in sys.argv] or studies:
         study(Material(Path(sys.argv[1]), "--dev" in sys.argv))

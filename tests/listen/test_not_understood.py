@@ -9,9 +9,11 @@ from recordings import write_wav
 import vivavoce
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper import transcribe
-from vivavoce.document import Flag
+from vivavoce.document import Flag, Sentence, Word
 from vivavoce.jobs.render import render
-from vivavoce.protocols import RATE
+from vivavoce.listen.unclear import spoken
+from vivavoce.protocols import RATE, Clip, Utterance
+from vivavoce.text.marks import make_line
 
 
 @pytest.fixture
@@ -41,3 +43,17 @@ def test_it_is_flagged_keeps_its_sound_and_can_be_typed_in(recording, tmp_path):
     path.write_text(json.dumps(data), "utf-8")
     render(path)
     assert (tmp_path / "talk.fr.srt").read_text("utf-8").count("-->") == 2
+
+
+def test_a_rejected_voice_is_flagged_only_beside_words():
+    def window(start, text=""):
+        words = [Word(text, start, start + 2)] if text else []
+        clip = Clip(np.zeros(2 * RATE, "f4"), start, ((start, start + 2),))
+        return Utterance(Sentence(make_line(words, "en")), clip)
+
+    kept = [u.sentence for u in spoken(map(window, (0, 10, 13, 16, 30), ("", "", "Hi", "", "")))]
+    assert [(s.source.start, s.not_understood) for s in kept] == [
+        (10, True),
+        (13, False),
+        (16, True),
+    ]

@@ -20,6 +20,7 @@ from vivavoce.protocols import Clip, Floats
 _MARGIN = 9  # hops kept on either side, since the detector misses weak edges
 _TURN = round(6 / HOP_S)  # the shortest window that a change of speaker closes
 _SNAP = 4  # hops by which a change moves to a quieter one
+_SURE = 0.8  # Silero's probability from which the other is believed in the whole window
 _HINT = 0.25  # Silero's probability from which it does not contradict the other detector
 _LONGEST = round(26 / HOP_S)
 
@@ -85,10 +86,11 @@ def _agreed(
     either: Floats, own: Floats, other: Floats, start: float
 ) -> tuple[tuple[float, float], ...]:
     """Silero alone is fooled by crowds, and the segmentation model by cries and instruments."""
+    hint = 0 if own.max(initial=0) >= _SURE else _HINT
     return tuple(
         (start + first * HOP_S, start + after * HOP_S)
         for first, after in runs(either >= ONSET)
-        if own[first:after].max() >= _HINT and other[first:after].max() >= ONSET
+        if own[first:after].max() >= hint and other[first:after].max() >= ONSET
     )
 
 

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from vivavoce.audio import decode
-from vivavoce.document import Flag, Line, Media
+from vivavoce.document import Media
 from vivavoce.errors import OptionError
 from vivavoce.listen.channels import Channel, speech_channels
 from vivavoce.listen.diarization import Diarization, Diarizer, speaker_turns
 from vivavoce.listen.segmentation import chunks
+from vivavoce.listen.unclear import spoken
 from vivavoce.listen.windows import speech_windows
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.script import scripted
@@ -79,25 +80,21 @@ def _turn(turn: Turn, context: RunContext) -> Iterator[Utterance]:
 def _sentences(
     diarization: Diarization, windows: Iterable[Utterance], context: RunContext
 ) -> Iterator[Utterance]:
-    turns = speaker_turns(_spoken(windows, context), diarization)
+    turns = speaker_turns(_announced(spoken(windows), context), diarization)
     return context.backends.recognizers.sentence_finder().regroup(turns)
 
 
-def _spoken(windows: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
-    """Those with speech. If it was not understood, it stays as a flagged sentence with no words."""
+def _announced(windows: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:
+    """With notices of speech that was not understood, and of a language that translates poorly."""
     for window in windows:
         context.check_cancelled()
-        sentence, clip = window.sentence, window.clip
-        if sentence.source.words:
-            context.backends.translators.advise(sentence.source.language)
-            yield window
-        elif Flag.UNCLEAR in sentence.flags and clip:
-            heard = [(a, b) for a, b in clip.speech or () if a < clip.end and b > clip.start]
-            start, end = (heard[0][0], heard[-1][1]) if heard else (clip.start, clip.end)
-            line = Line(sentence.source.language, "", max(start, clip.start), min(end, clip.end))
+        line = window.sentence.source
+        if line.words:
+            context.backends.translators.advise(line.language)
+        else:
             where = f" of {context.media.path}" if context.media and context.media.path else ""
             log.warning("The speech at %.1f s%s was not understood.", line.start, where)
-            yield replace(window, sentence=replace(sentence, source=line))
+        yield window
 
 
 def _measured(sentences: Iterable[Utterance], context: RunContext) -> Iterator[Utterance]:

@@ -174,7 +174,7 @@ class WhisperRecognizer:
             spans = (EncodedSpan(encoding, part.start, part.start, part.end),)
             byproducts = Byproducts(encoder.name, states, english, tuple(logprobs), spans)
             utterances.append(Utterance(sentence, part, byproducts))
-        return utterances or [Utterance(Sentence(make_line([], language)), clip)]
+        return utterances
 
 
 def _to_record(part: WindowTranscript) -> list[object]:

@@ -46,7 +46,7 @@ _PROMPTS = {
 
 @dataclass(frozen=True, eq=False)
 class WindowTranscript:
-    """The words of a window, or of a part that was heard by itself. None, if it is unclear."""
+    """The words of a window, or of a part that was heard by itself."""
 
     clip: Clip
     encoding: Encoding
@@ -69,7 +69,7 @@ class WindowTranscriber:
     prompt: str | None = None
 
     def hear(self, clip: Clip, encoding: Encoding, english: bool) -> list[WindowTranscript]:
-        """Nothing if the window holds only noise or song.
+        """The window, or its parts. Noise and song have no words.
 
         A doubtful result is redone, never cut short: people do say "no, no, no".
         """
@@ -77,7 +77,7 @@ class WindowTranscriber:
         text = found[0]
         noise, sung = _is_noise(clip, text), self.engine.sung(text) > _SUNG
         if noise and not _has_a_voice(clip, text):
-            return []
+            return [_wordless(clip, encoding, unclear=False)]
         if not (noise or sung or text.repeats or skips_speech(text, clip)):
             return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
@@ -87,23 +87,21 @@ class WindowTranscriber:
                 for part in halves(clip, best_cut(pauses, 0, clip.duration))
                 for heard in self.hear(part, self.engine.encode_to_decode(part.samples), english)
             ]
-        if sung:
-            return _not_understood(clip, encoding) if text.no_speech < _SPOKEN else []
-        return (
-            _not_understood(clip, encoding) if noise else self._last_resort(clip, encoding, english)
-        )
+        if sung or noise:
+            return [_wordless(clip, encoding, unclear=not sung or text.no_speech < _SPOKEN)]
+        return [self._last_resort(clip, encoding, english)]
 
-    def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> list[WindowTranscript]:
+    def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript:
         """With full padding and a beam. Speech that is still not understood is flagged."""
         encoder = self.engine.encoder
         exact = encoder.encode(encoder.features(clip.samples), list(encoding.layers), exact=True)
         found = self._decode(clip, exact, _LAST_RESORT_BEAM, english)
         text = found[0]
         if _is_noise(clip, text) or (text.repeats and text.no_speech > 0.2 and _is_crowded(clip)):
-            return _not_understood(clip, encoding) if _has_a_voice(clip, text) else []
+            return _wordless(clip, encoding, unclear=_has_a_voice(clip, text))
         heard = self._timed(clip, exact, found)
         skipped = (Flag.UNCLEAR,) * (bool(phrases(clip)) and skips_speech(text, clip))
-        return [replace(heard, flags=(*heard.flags, *skipped))]
+        return replace(heard, flags=(*heard.flags, *skipped))
 
     def _decode(self, clip: Clip, encoding: Encoding, beam: int, english: bool) -> list[Hypothesis]:
         """The transcript, and then the English if it is wanted and can share the prompt."""
@@ -191,9 +189,9 @@ def _copies(text: str, prompt: str) -> bool:
     return any(prompt[first : first + 4] in text for first in range(len(prompt) - 3))
 
 
-def _not_understood(clip: Clip, encoding: Encoding) -> list[WindowTranscript]:
-    unclear = WindowTranscript(clip, encoding, [], np.zeros((0, 0), "f4"), 0.0, (Flag.UNCLEAR,))
-    return [unclear] if phrases(clip) else []
+def _wordless(clip: Clip, encoding: Encoding, *, unclear: bool) -> WindowTranscript:
+    flags = (Flag.UNCLEAR,) * (unclear and bool(phrases(clip)))
+    return WindowTranscript(clip, encoding, [], np.zeros((0, 0), np.float32), 0.0, flags)
 
 
 def _has_a_voice(clip: Clip, text: Hypothesis) -> bool:
