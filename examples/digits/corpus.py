@@ -43,7 +43,8 @@ Reader = Callable[[Line, int], Floats]
 """Says a line, from the take with this number."""
 
 
-def make_corpus(folder: Path, to: str, strings: int, read: Reader) -> None:
+def make_corpus(folder: Path, to: str, strings: int, read: Reader, kind: str) -> None:
+    """Each `kind` of reading and each language has its own recordings, which later runs reuse."""
     rng, rows, fewest = np.random.default_rng(2012), [], 0 if to == "ja" else 1
     for number in range(strings):
         # Only Japanese strings have zeros: the human Spanish one is labelled as ten.
@@ -54,7 +55,7 @@ def make_corpus(folder: Path, to: str, strings: int, read: Reader) -> None:
         for tag, stress in (("en", SOURCE_STRESS), (to, TARGET_STRESS)):
             line = plan(digits, strengths, tag, stress, rng)
             texts.append(line.text)
-            paths.append(folder / "audio" / f"{number:03}.{tag}.flac")
+            paths.append(folder / f"{kind}-{to}" / f"{number:03}.{tag}.flac")
             if not paths[-1].exists():  # The seeds are fixed, so an interrupted run goes on.
                 take = np.random.default_rng([number, len(paths)]).choice(TAKES[split])
                 write_audio(paths[-1], np.pad(read(line, take), RATE // 10), RATE)

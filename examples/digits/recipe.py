@@ -26,12 +26,20 @@ source = parser.add_mutually_exclusive_group()
 source.add_argument("--prompts", type=Path, help="splice this corpus's human digits (es, fr)")
 source.add_argument("--spliced", action="store_true", help="splice strings from synthetic digits")
 arguments = parser.parse_args()
+if arguments.prompts and arguments.to not in ("es", "fr"):
+    parser.error("--prompts needs --to es or --to fr")
+if arguments.strings < 32:
+    parser.error("--strings must be at least 32, so that every digit has enough examples")
 
 corpus, pack, to = arguments.folder / "corpus", arguments.folder / "pack", arguments.to
-takes = human_takes(arguments.prompts) if arguments.prompts else synthetic_take
-print("Making the corpus and training take about five minutes.")
-read = spliced(takes) if arguments.spliced or arguments.prompts else whole
-make_corpus(corpus, to, arguments.strings, read)
+if arguments.prompts:
+    kind, read = "prompts", spliced(human_takes(arguments.prompts))
+elif arguments.spliced:
+    kind, read = "spliced", spliced(synthetic_take)
+else:
+    kind, read = "whole", whole
+print("Making the corpus and training take about five minutes for 256 strings.")
+make_corpus(corpus, to, arguments.strings, read, kind)
 print(train_recognizer(corpus, pack))
 print(train_voice(corpus, pack, to=to))
 print(train_prosody(corpus, pack, to=to))

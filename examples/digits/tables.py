@@ -72,7 +72,7 @@ def rmse(rows: list[Row], folder: Path, to: str) -> None:
                 squares[key].append(found)
     print(f"\nRMSE, baseline -> mapped ({misheard} of {len(rows)} strings misheard and left out)")
     print("word | count | state frames | state dB | word ms | word dB")
-    for key in (*recognizer.words, "all", "stressed"):
+    for key in filter(squares.__contains__, (*recognizer.words, "all", "stressed")):
         columns = np.sqrt(np.mean(squares[key], axis=0)).T
         print(key, len(squares[key]), *(f"{a:.2f} -> {b:.2f}" for a, b in columns), sep=" | ")
 
