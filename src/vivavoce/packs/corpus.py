@@ -66,7 +66,7 @@ class Corpus:
         return normalize(given or tags[0])
 
     def need(self, *fields: str) -> None:
-        """Such as "text" or "translations.en". A row that lacks one is at fault, and is dropped."""
+        """Require columns such as "text". A row that lacks one is reported and dropped."""
         complete = []
         for row in self.rows:
             if lacking := [cause for name in fields if (cause := lack(row, name))]:
@@ -80,7 +80,7 @@ class Corpus:
 
     @contextmanager
     def blaming(self, row: Row) -> Iterator[None]:
-        """Around the reading of one row: an `InputError` is that row's fault."""
+        """Record an `InputError` from the block as a fault of this row."""
         try:
             yield
         except InputError as error:

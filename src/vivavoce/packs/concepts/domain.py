@@ -22,7 +22,7 @@ class Domain:
 
     @classmethod
     def fit(cls, trees: Sequence[Tree]) -> Self:
-        """Every fifth sentence plays the unseen one, parsed and scored by models of the rest."""
+        """Fit the trigram, and its usual score on every fifth sentence, which is held out."""
         rest = [tree for number, tree in enumerate(trees) if number % 5]
         parser, ngram = Parser.fit(rest), _trigram(rest)
         unseen = (parser.parse(tree.text, tree.tokens) for tree in trees[::5])

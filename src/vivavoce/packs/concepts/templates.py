@@ -26,7 +26,7 @@ class Template:
 
     @classmethod
     def of(cls, derivation: Derivation) -> Self | None:
-        """None if the concepts' translations overlap."""
+        """A stored sentence as a template, or None if its concepts' translations overlap."""
         tree, parts, at = derivation.tree, [], 0
         spans = []
         for symbol, (concept, places) in zip(tree.symbols, tree.phrases, strict=True):

@@ -97,7 +97,7 @@ class DomainTranslator:
         return "" if answer.flags or bare(answer.text) == bare(text) else answer.text
 
     def generate(self, tree: Tree) -> list[Candidate]:
-        """The likeliest first."""
+        """Candidate translations, the likeliest first."""
         wordings, width = _WIDTHS if self.reranker else (3, 1)
         candidates = []
         for words, renderings in self.lexicon.render(tree, wordings):

@@ -59,7 +59,7 @@ class SentencesSummary:
 def train_sentences(
     corpus: Path, pack: Path, *, language: str | None = None, report: Reporter = silent
 ) -> SentencesSummary:
-    """`corpus` is a corpus or a .txt file; `language` serves where it names none."""
+    """Train sentence boundaries on a corpus or a .txt file; `language` serves if it names none."""
     check_writable(pack)
     rows = _read(corpus)
     by_language = defaultdict(list)

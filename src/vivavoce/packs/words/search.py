@@ -46,7 +46,7 @@ class Hypothesis:
 
     @property
     def misfit(self) -> float:
-        """Of all the speech, words or not."""
+        """The misfit of all the speech, whether or not it lies in words."""
         other = [np.full(visit.durations.sum(), _FILLER_MISFIT) for visit in self.fillers]
         misfits = np.concatenate([[], *(token.misfits for token in self.tokens), *other])
         return float(misfits.sum() / max(len(misfits), 1))

@@ -41,7 +41,7 @@ _EDGE = 4  # frames beside a word that still belong to it
 
 
 def confidence(found: Hypothesis, cues: Doubles) -> float:
-    """That of the worst word. Below a half if any speech fitted no word, since it is lost."""
+    """The worst word's confidence; below a half if any speech fitted no word and is lost."""
     if not found.tokens:
         return 0.0 if found.fillers else 1.0
     worst = float((cues @ _WEIGHTS).max()) + _BIAS

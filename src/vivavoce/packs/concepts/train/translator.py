@@ -54,7 +54,7 @@ def train_translator(
     general: bool = False,
     report: Reporter = silent,
 ) -> TranslatorSummary:
-    """Both directions are trained. `parallel` is more sentence pairs, of any kind.
+    """Train a domain translator in both directions. `parallel` adds sentence pairs of any kind.
 
     With `general`, the pack will ask a general translator about words that it does not know.
     """

@@ -18,13 +18,13 @@ _ENOUGH = 4  # recordings of a prompt's word; with fewer, its translation is sel
 
 
 def entries_to_correct(entries: Iterable[Entry]) -> list[Entry]:
-    """Those that spell the most of the speech. One phone alone is a fragment, not a word."""
+    """The entries that cover the most speech. One phone alone is a fragment, and is left out."""
     open_entries = (e for e in entries if not e.checked and len(e.pronunciation) > 1)
     return nlargest(_MOST, open_entries, key=lambda e: e.count * len(e.pronunciation))
 
 
 def prompts_to_record(rows: Sequence[Row]) -> list[str]:
-    """Greedily, those with the most words that are heard too seldom, for their length."""
+    """Choose prompts greedily, by how many rarely heard words they have for their length."""
     tag = Counter(tag for row in rows for tag in row.translations).most_common(1)[0][0]
     texts = [row.translations[tag] for row in rows if tag in row.translations]
     left = {text: set(stems(text, tag)) for text in texts}

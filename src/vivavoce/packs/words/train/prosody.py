@@ -53,7 +53,7 @@ def train_prosody(
     alpha: float = 10.0,
     report: Reporter = silent,
 ) -> ProsodySummary:
-    """The maps go from the states of the pack's recogniser to those of its voice."""
+    """Train the maps from the states of the pack's recogniser to those of its voice."""
     if not 0 < alpha < inf:
         raise OptionError(f"alpha must be above 0, not {alpha}")
     check_writable(pack)

@@ -71,7 +71,7 @@ def train_recognizer(
     states: int = STATES,
     report: Reporter = silent,
 ) -> RecognizerSummary:
-    """`noise` is a folder of recordings, "babble" made from the corpus itself, or "none"."""
+    """Train word HMMs. `noise` is a folder of recordings, "babble" from the corpus, or "none"."""
     check_states(states)
     check_writable(pack)
     recordings = [] if noise in ("babble", "none") else load_noise(Path(noise))

@@ -52,7 +52,7 @@ def read_takes(
 
 
 def check_examples(corpus: Corpus, takes: Sequence[WordTake]) -> None:
-    """Each word needs a few for a model of its own."""
+    """Report the words that have too few examples to train a model."""
     counts = Counter(key for take in takes for key in take.keys)
     if sum(count >= FEWEST_EXAMPLES for count in counts.values()) > MOST_WORDS:
         raise InputError(

@@ -64,7 +64,7 @@ def train_voice(
     states: int = STATES,
     report: Reporter = silent,
 ) -> VoiceSummary:
-    """From the spoken translations into `to`, or else from the rows' own recordings.
+    """Train a voice on the spoken translations into `to`, or else on the rows' own recordings.
 
     A voice is one person's: `speaker`, or whoever has the most rows.
     """
