@@ -97,9 +97,8 @@ def read_text(path: Path, limit_mb: int = DATA_MB) -> str:
     import chardet
 
     data = read_bytes(path, limit_mb)
-    found = chardet.detect(
-        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB
-    )
+    eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    found = chardet.detect(data, max_bytes=len(data) + 1, encoding_era=eras)
     try:
         text = data.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError as error:

@@ -74,13 +74,14 @@ def test_it_may_be_saved_as_any_unicode(tmp_path, sample, encoding):
     [
         ("Où est l’hôtel ? Il est déjà très tard, et ça coûte 30 €.", "cp1252"),
         ("Příliš žluťoučký kůň běžel přes řeku a už se nevrátil.", "cp1250"),
+        ("Dzień dobry, proszę usiąść. Już późno, chodźmy stąd.", "iso8859-2"),
         ("Сегодня хорошая погода, и мы пойдём гулять.", "cp1251"),
         ("今天天气很好，我们一起去公园散步吧。", "gb2312"),
         ("今日は天気がいいので、散歩に行きましょう。", "shift_jis"),
         ("ŋgá\tᵑɡ á ♪", "utf-8"),
         ("plain\n" * 50_000 + "été", "utf-8"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_the_encoding_is_found(tmp_path, text, encoding):
     (tmp_path / "a.txt").write_text(text, encoding)

@@ -155,6 +155,7 @@ def test_a_cue_starts_within_the_shift_of_its_first_word(spoken):
         "sh**t",
         "a*b*c",
         "1:02 -> 1:05",
+        "1:02 → 1:05",
         "0:00:01,5 - 0:00:02,5",
         "3 < 5 & f***",
     ],
@@ -203,6 +204,7 @@ def cues(*texts):
     [
         ("<i>Far away,</i>\n<i>a bell rang.</i>", "Far away, a bell rang."),
         ("<i>Hello?</i>", "Hello?"),
+        ("{y:b}It is <strong>well-</strong>\nknown.", "It is well-known."),
         ("<i>Never</i>.", "*Never*."),
         ("I {\\b1\\i1}never{\\r} said\\hso\\Nat all.", "I *never* said so at all."),
         ("&lrm;I *never* did.\u202c", "I *never* did."),
@@ -219,6 +221,7 @@ def test_cues_that_share_a_sentence_are_joined(read):
         (2, 3, "Did you?"),
     ]
     assert read(cues("我今天", "见到了她。", "真的？"), "zh")[0] == (0, 2, "我今天见到了她。")
+    assert len(read(cues("I was going to--", "What?", "Ask Mr.", "Smith."))) == 3
     assert len(read(cues("Good morning", "Come in", "Sit down"))) == 3
 
 
@@ -229,11 +232,48 @@ def test_cues_that_share_a_sentence_are_joined(read):
         "00:00:08,000 -->",
         "00:00:09,000 --> 00:00:08,000",
         "8.5 --> 9",
+        "0:00:08.f00,0:00:09.000",
+        "2",
     ],
 )
 def test_a_cue_with_bad_times_is_named_and_passed_over(read, times, caplog):
     assert read(cues("One.") + f"{times}\nTwo.\n") == [(0, 1, "One.")]
     assert "a.srt, line 4" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "00:00:59，000 --> 00:01:00，000\nTwo.",
+        "00:00:59,000 → 00:01:00,000\nTwo.",
+        "00:00:59,000 --&gt; 00:01:00,000\nTwo.",
+        "\u200f00:00:59,000 --> 00:01:00,000\nTwo.",
+        "2 00:00:59,000 --> 00:01:00,000\nTwo.",
+        "00:00:59,000 --> 00:01:00,000 Two.",
+        "00:00:58,1000 --> 00:00:60,000\nTwo.",
+    ],
+)
+def test_times_that_a_translator_or_a_careless_program_changed_are_read(read, cue):
+    assert read(cues("One.") + cue) == [(0, 1, "One."), (59, 60, "Two.")]
+
+
+def test_a_tag_at_the_top_does_not_make_a_file_ttml(read):
+    assert read("<!-- by Ana -->\n" + cues("One.")) == [(0, 1, "One.")]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["<u>We</u> are here.", "We <u>are</u> here.", "We are <u>here.</u>"],
+        ["We", "We are", "We are here."],
+    ],
+)
+def test_words_that_are_highlighted_or_painted_on_are_read_once(read, texts):
+    assert read(cues(*texts)) == [(0, 3, "We are here.")]
+
+
+def test_a_line_that_is_said_again_is_read_again(read):
+    assert len(read(cues("Go.", "Go.", "Go."))) == 3
 
 
 def test_a_file_without_cues_is_refused_and_an_empty_one_is_empty(read):

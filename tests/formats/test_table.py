@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xlsxwriter import Workbook
 
 from vivavoce.errors import InputError
 from vivavoce.formats.table import read_cells, read_table, write_table
@@ -90,3 +91,11 @@ def test_what_is_written_reads_back(tmp_path_factory, rows, name):
     path = tmp_path_factory.mktemp("table") / name
     write_table(path, [("x", "y"), *rows])
     assert [tuple(cells) for _, cells in read_cells(path)[1:]] == rows
+
+
+def test_a_cover_sheet_is_passed_over(tmp_path):
+    with Workbook(path := tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["Checked on Monday"])
+        book.add_worksheet().write_column(0, 0, ["text", "Hello."])
+    assert [record.cells for record in read_table(path, ["text"])] == [{"text": "Hello."}]
+    assert read_cells(path) == [(1, ["Checked on Monday"])]

@@ -13,6 +13,7 @@ from vivavoce.audio.decode import load
 from vivavoce.document import Flag
 from vivavoce.errors import InputError, OptionError
 from vivavoce.formats.document import read_document
+from vivavoce.formats.given import read_given
 from vivavoce.formats.table import read_cells, write_workbook
 from vivavoce.jobs.job import run_job
 from vivavoce.jobs.plan import plan_jobs
@@ -162,6 +163,11 @@ def test_a_script_gives_the_words_and_departures_are_flagged(run, talk, caplog):
     assert [s.source.start // 4 for s in sentences] == [0, 1, 2, 3]
     assert Flag.SCRIPT in sentences[2].flags and not sentences[3].flags
     assert "5 words at" in caplog.text and "are not in the script" in caplog.text
+
+
+def test_a_word_processors_file_is_refused_with_the_way_on(tmp_path):
+    with pytest.raises(InputError, match="save it as plain text"):
+        read_given(tmp_path / "script.docx", "en", "source")
 
 
 def test_a_text_gets_no_invented_times(run):

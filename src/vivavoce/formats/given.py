@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -11,11 +12,11 @@ from vivavoce.errors import InputError
 from vivavoce.files import read_lines
 from vivavoce.formats.bilingual import column_language, side
 from vivavoce.formats.subtitles.reading import read_cues
-from vivavoce.formats.subtitles.sentences import Part, find_parts, gathered
+from vivavoce.formats.subtitles.sentences import Part, find_parts, group_sentences
 from vivavoce.formats.table import TABLES, TITLE_ROWS, damage, read_cells
-from vivavoce.text.languages import base
 
 _TIME = re.compile(r"(?:(?:(\d{1,2}):)?(\d{1,2}):)?(\d{1,5}(?:[.,]\d+)?)")
+_WORD_PROCESSED = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf")
 _START, _END = ("start", "in", "begin", "start time"), ("end", "out", "end time")
 
 
@@ -27,8 +28,10 @@ class GivenText:
 
 
 def read_given(path: Path, language: str | None, role: str, spoken: str = "") -> GivenText:
-    """`role` is the column of a sheet to take if none names the language: source or target."""
+    """Read a script or translation. `role` names the column of a sheet: source or target."""
     layout = None
+    if path.suffix.lower() in _WORD_PROCESSED:
+        raise InputError(f"{path} cannot be read in this format; save it as plain text (.txt)")
     if path.suffix.lower() in TABLES:
         cues = list(_sheet(path, language, role))
     elif path.suffix.lower() in (".txt", ".md", "") and not _has_times(
@@ -39,7 +42,7 @@ def read_given(path: Path, language: str | None, role: str, spoken: str = "") ->
         layout = read_cues(path, language)
         cues = list(layout.cues)
     parts = find_parts(cues, language or "und", spoken)
-    sentences, cues = gathered(parts, cues, language or "und")
+    sentences, cues = group_sentences(parts, cues, language or "und")
     if all(sentence.silent for sentence in sentences):
         raise InputError(f"{path} is empty: it holds nothing to say")
     timed = any(cue.end for cue in cues)
@@ -66,22 +69,20 @@ def _row(part: Part, timed: bool) -> Line:
     return replace(line, words=tuple(words))
 
 
-def _sheet(path: Path, language: str | None, role: str) -> Iterator[Cue]:
-    def column(names: list[str]) -> int | None:
-        tags = [column_language(name) for name in names]
-        own = side([tag for tag in tags if tag], language) if language else None
-        known = own and (
-            base(own) not in ("id", "no") or len(names[tags.index(own)]) > 2 or role not in tags
-        )
-        wanted = own if known else role
-        return (
-            tags.index(wanted)
-            if wanted in tags
-            else names.index("text")
-            if "text" in names
-            else None
-        )
+def _text_column(names: list[str], language: str | None, role: str) -> int | None:
+    """The column that is headed by the language, or else by the role, or else by "text"."""
+    tags = [column_language(name) for name in names]
+    own = language and side([tag for tag in tags if tag], language)
+    # "id" and "no" are Indonesian and Norwegian, but also head the numbers of the rows.
+    if own and (names[tags.index(own)] not in ("id", "no") or role not in tags):
+        return tags.index(own)
+    if role in tags:
+        return tags.index(role)
+    return names.index("text") if "text" in names else None
 
+
+def _sheet(path: Path, language: str | None, role: str) -> Iterator[Cue]:
+    column = partial(_text_column, language=language, role=role)
     rows = read_cells(path, lambda cell: column([cell.lower()]) is not None)
     tops = [[cell.lower() for cell in cells] for _, cells in rows[:TITLE_ROWS]]
     header = next((names for names in tops if column(names) is not None), [])

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from vivavoce.errors import InputError, excerpt
@@ -42,9 +42,9 @@ def read_cells(
     path: Path, is_heading: Callable[[str], bool] = lambda _: False, limit_mb: int = TYPED_MB
 ) -> list[Cells]:
     """Each row that holds anything. `is_heading` knows the name of a column when it sees one."""
-    workbook = path.suffix.lower() in WORKBOOKS
+    read = _workbook if path.suffix.lower() in WORKBOOKS else _csv
     rows = []
-    for line, row in _workbook(path, limit_mb) if workbook else _csv(path, is_heading, limit_mb):
+    for line, row in read(path, is_heading, limit_mb):
         while row and not row[-1].strip():
             row.pop()
         if len(row) > _MOST_COLUMNS:
@@ -54,15 +54,21 @@ def read_cells(
     return rows
 
 
-def _workbook(path: Path, limit_mb: int) -> Iterator[Cells]:
-    """The rows of its first visible sheet that holds anything."""
+def _workbook(path: Path, is_heading: Callable[[str], bool], limit_mb: int) -> Iterator[Cells]:
+    """The rows of its first visible sheet with a heading, or else the first that holds anything."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, limit_mb)))
         shown = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
-        sheet = next((sheet for sheet in sheets if sheet.start), None)
+        sheet = None
+        for one in (one for one in sheets if one.start):
+            top = (str(cell).strip() for row in islice(one.iter_rows(), TITLE_ROWS) for cell in row)
+            if any(map(is_heading, filter(None, top))):
+                sheet = one
+                break
+            sheet = one if sheet is None else sheet
     except CalamineError as error:
         raise InputError(f"cannot read the workbook {path}: {error}") from error
     for line, row in enumerate(sheet.iter_rows() if sheet else (), 1):

@@ -14,7 +14,7 @@ _POSTPOSITIONS = ("zh", "yue", "ja", "ko", "hi", "tr")  # Their small words foll
 
 
 def break_costs(words: Sequence[Word], language: str) -> list[float]:
-    """For a break before each word, and after the last. Between two ordinary words it is 1."""
+    """The cost of a break before each word, and after the last; 1 between ordinary words."""
     inner = (_cost(before, after, language) for before, after in pairwise(words))
     return [0.0, *inner, 0.0]
 

@@ -9,13 +9,15 @@ from typing import Literal
 Kind = Literal["speech", "sound", "song", "sign"]
 
 _DASH = r"[-–—‐]+(?!\d)|>>+"
-_NAME = r"[^\W\d_][\w.'’#-]{0,19}(?: [\w.'’#-]{1,20}){0,2}"
+_NOTES = "♪♫♬♩🎵🎶"
+_NAME = r"[^\W\d_][\w.'’#/-]{0,19}(?: [\w.'’#&/-]{1,20}){0,4}"
 _BRACKETS = r"[\[(（【][^\[\]()（）【】]*[\])）】]"
-_LABEL = rf"(?P<name>{_NAME})(?: ?{_BRACKETS})? ?(?::(?=\s|$)|：)"
+_LABEL = rf"(?P<name>{_NAME})(?: ?{_BRACKETS})? ?(?::(?=\s|$|[A-Z][a-z])|：)"
 _OPENING = re.compile(rf"\s*(?P<dash>{_DASH})?\s*(?P<label>{_LABEL})?")
+_TURN = re.compile(r"^[-–—‐] ?[^\d\s]", re.MULTILINE)
 _MARKS = re.compile(
-    rf"(?P<sound>{_BRACKETS})"
-    r"|(?P<song>[♪♫♬♩]+|^# |(?<= )#$)"
+    rf"(?P<sound>{_BRACKETS}|^\* [^*]+ \*$)"
+    rf"|(?P<song>[{_NOTES}]+|^(?:# |¶+ (?!\d)|#(?=[^#]+#$))|(?P<closing>[#¶]+$))"
     r"|(?P<turn>(?<=[.!?…。！？\])]) +(?=[-–—] ?\D|>>))"
     r"|\n|\Z",
     re.MULTILINE,
@@ -34,26 +36,39 @@ class Piece:
 
 
 def recurring_labels(texts: Iterable[str]) -> set[str]:
-    """A name that is not in capitals is a label only if it opens several cues."""
-    names = Counter(found["name"] for text in texts if (found := _OPENING.match(text)))
-    return {
-        name
-        for name, count in names.items()
-        if name and count > 1 and not any(word[0].islower() for word in name.split())
-    }
+    """Names that open several rows. Before a small letter, as in "Note: it is", it takes more."""
+    weights: Counter[str] = Counter()
+    for found in filter(None, map(_OPENING.match, texts)):
+        words = (found["name"] or "").split()
+        if 0 < len(words) <= 3 and not any(word[0].islower() for word in words):
+            weights[found["name"]] += 1 if _after(found)[:1].islower() else 3
+    return {name for name, weight in weights.items() if weight > 3}
 
 
-def pieces(text: str, labels: Collection[str] = (), spoken: str = "") -> Iterator[Piece]:
-    """Whatever `spoken` holds is speech, even if it looks like a label or a sound."""
-    at, singing, opens, begins = 0, False, False, True
+def continues_song(before: str, text: str) -> bool:
+    """Whether a cue closes the song that the cue before it opened."""
+    opens, closes = (
+        [one.strip().startswith(tuple(_NOTES)), one.strip().endswith(tuple(_NOTES))]
+        for one in (before, text)
+    )
+    return opens == [True, False] and closes == [False, True]
+
+
+def pieces(
+    text: str, labels: Collection[str] = (), spoken: str = "", *, singing: bool = False
+) -> Iterator[Piece]:
+    """Cut a cue into speech, sounds and songs. Whatever `spoken` holds counts as speech."""
+    at, opens, begins = 0, False, True
     name: str | None = None
     for mark in _MARKS.finditer(text):
         if begins and (opening := _OPENING.match(text, at)):
             label = opening["name"] or ""
-            named = (label.isupper() or label in labels) and opening["label"] not in spoken
+            named = (label in labels or _is_label(opening)) and opening["label"] not in spoken
             if named or opening["dash"]:
                 at = opening.end() if named else opening.end("dash")
                 name, opens, singing = label if named else "", True, False
+            elif re.match(r"-\d", text[at:]) and _TURN.search(text):  # a dash, and no minus
+                at, name, opens = at + 1, "", True
         begins = False
         if mark.start() < at or _is_speech(mark, text, spoken):
             continue
@@ -64,20 +79,40 @@ def pieces(text: str, labels: Collection[str] = (), spoken: str = "") -> Iterato
             for index, (start, end) in enumerate(_rows(text, mark.start() + 1, mark.end() - 1)):
                 yield Piece(start, end, "sound", index == 0)
         elif mark["song"]:
-            singing, opens = not singing, True
+            row = text[: mark.start()].rpartition("\n")[2], text[mark.end() :].partition("\n")[0]
+            leads = not row[0].strip() and bool(row[1].strip())  # Each row may have its own note.
+            singing, opens = leads or not singing, True
         at, begins = mark.end(), not mark["song"]
         if mark["sound"] and not re.search(r"(^|\n)\W*$", text[: mark.start()]):
             begins = False
+
+
+def _is_label(opening: re.Match[str]) -> bool:
+    """Whether a name in capitals is a speaker's. Not in "WARNING: do not" or "IT IS THIS: NO"."""
+    name, after = opening["name"] or "", _after(opening)
+    if not re.sub(r"\bMa?c", "", name).isupper():
+        return False
+    if after.isupper() and len(name.split()) > 2:
+        return False
+    return bool(opening["dash"]) or not after[:1].islower()
+
+
+def _after(opening: re.Match[str]) -> str:
+    return opening.string[opening.end() :].lstrip()
 
 
 def _is_speech(mark: re.Match[str], text: str, spoken: str) -> bool:
     """Round brackets inside a sentence hold an aside, unless they hold one word or capitals."""
     if mark["turn"]:
         return not re.match(rf"\s*(?:{_DASH})", text) and not text.startswith(">>", mark.end())
+    if mark["closing"]:  # Both signs stand in for notes, but have other uses: "press #".
+        return not re.search(r"^[#¶]", text, re.MULTILINE)
     if not mark["sound"]:
         return False
     inside = mark[0][1:-1]
     if " ".join(mark[0].split()) in spoken:
+        return True
+    if re.search(r"[A-Za-z]$", text[: mark.start()]) and len(inside) < 3:  # as in a[0]
         return True
     amid = re.search(r"[\w,] ?$", text[: mark.start()].rpartition("\n")[2])
     aside = (len(inside.split()) > 1 and not inside.isupper()) or any(map(str.isdigit, inside))

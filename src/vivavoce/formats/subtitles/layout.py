@@ -37,7 +37,7 @@ _SLACK = 14  # columns by which a cut may move to save a break between two ordin
 def laid_out(
     layout: Layout, sentences: Sequence[Sentence], side: Subtitles, style: Style
 ) -> list[Cue]:
-    """A cue whose words are unchanged stays as it is. One that is left with none is dropped."""
+    """The layout's cues, filled with the sentences' words. A cue left with none is dropped."""
     sides: list[Subtitles] = ["source", "target"] if side == "both" else [side]
     versions = [list(_filled(layout.cues, sentences, one, style)) for one in sides]
     texts = ("\n".join(dict.fromkeys(filter(None, both))) for both in zip(*versions, strict=True))

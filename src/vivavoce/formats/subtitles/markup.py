@@ -16,9 +16,10 @@ DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 INVISIBLE = re.compile(f"{JOINER}|\u200b|{DIRECTION_MARKS.pattern}")
 _HTML_TAG = (
     r"<rt>[^<]*</rt>"  # a reading above the text
-    r"|</?(?:[bciuvs]|font|lang|ruby|span)(?:[ .][^<>]*)?>"
+    r"|</?(?:[bciuvsp]|em|strong|font|lang|ruby|span)(?:[ \t.][^<>]*)?>"
     r"|<[\d:.]+>"  # a word's time
     r"|\{\\[^{}]*\}"  # Aegisub's positions and effects, which SubRip files keep
+    r"|\{(?:/?[ibu]|[ycfs]:[^{}]*)\}"  # the same from MicroDVD
 )
 _ENTITY, _SPACE = r"&#?\w{1,10};", r"\\[Nnh]"
 _TOKENS = {

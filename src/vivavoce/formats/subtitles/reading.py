@@ -1,22 +1,23 @@
 """Subtitles of any kind, as their cues and as the sentences in them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
-from vivavoce.document import Cue, Document, Layout, Media, Span
+from vivavoce.document import Document, Layout, Media
 from vivavoce.errors import InputError
 from vivavoce.files import read_lines
 from vivavoce.formats.subtitles.markup import plain
-from vivavoce.formats.subtitles.sentences import find_parts, gathered
+from vivavoce.formats.subtitles.rolling import without_repeats
+from vivavoce.formats.subtitles.sentences import find_parts, group_sentences
 from vivavoce.formats.subtitles.subrip import clock, read_subrip
 from vivavoce.formats.text import check_sentence
 
 SUFFIXES = (".srt", ".vtt", ".sbv", ".ass", ".ssa", ".ttml", ".dfxp", ".xml", ".itt")
 
 _LATEST_S = 100 * 3600
+_XML = re.compile(r"<\?xml|<(\w+:)?tt[\s>]")
 _SUBSTATION = re.compile(
     r"\s*(\[(Script Info|V4\+? Styles)\]|Dialogue:[^,]*,\d+:\d)", re.IGNORECASE
 )
@@ -24,31 +25,19 @@ _SUBSTATION = re.compile(
 
 def read_subtitles(path: Path, language: str) -> Document:
     layout = read_cues(path, language)
-    sentences, cues = gathered(find_parts(layout.cues, language), layout.cues, language)
+    sentences, cues = group_sentences(find_parts(layout.cues, language), layout.cues, language)
     media = Media(duration=max((cue.end for cue in cues), default=None))
     return Document(media, sentences=tuple(sentences), layout=replace(layout, cues=tuple(cues)))
 
 
 def read_cues(path: Path, language: str | None = None) -> Layout:
-    """A file's content tells its format, since names often lie. Any other file is a video."""
-    if path.suffix.lower() not in (*SUFFIXES, ".txt"):
+    """The cues of a subtitle file, or of a video's text track, in order of time."""
+    if path.suffix.lower() in (*SUFFIXES, ".txt"):
+        layout = _parse(read_lines(path, strict=False), str(path))
+    else:
         from vivavoce.formats.subtitles.track import read_track
 
         layout = read_track(path, language)
-    elif (
-        next(filter(str.strip, lines := read_lines(path, strict=False)), "")
-        .lstrip()
-        .startswith("<")
-    ):
-        from vivavoce.formats.subtitles.ttml import read_ttml
-
-        layout = read_ttml("\n".join(lines), str(path))
-    elif any(map(_SUBSTATION.match, lines[:100])):
-        from vivavoce.formats.subtitles.substation import read_substation
-
-        layout = read_substation(lines, str(path))
-    else:
-        layout = read_subrip(lines, str(path))
     for cue in layout.cues:
         try:
             check_sentence(plain(cue.text, cue.format))
@@ -57,21 +46,18 @@ def read_cues(path: Path, language: str | None = None) -> Layout:
         except InputError as error:
             raise InputError(f"{path}, the cue at {clock(cue.start)}: {error}") from error
     cues = sorted((cue for cue in layout.cues if cue.text.strip()), key=lambda cue: cue.start)
-    return replace(layout, cues=tuple(_unrolled(cues)))
+    return replace(layout, cues=tuple(without_repeats(cues)))
 
 
-def _unrolled(cues: Sequence[Cue]) -> Iterator[Cue]:
-    """Rolling captions show each row again above the next, and once alone in between."""
-    rows = [[r for r in cue.text.split("\n") if plain(r, cue.format).strip()] for cue in cues]
-    seen = [[plain(r, c.format).strip() for r in own] for c, own in zip(cues, rows, strict=True)]
-    repeats = [0] + [
-        next((n for n in (3, 2, 1) if len(now) >= n and before[-n:] == now[:n]), 0)
-        for before, now in pairwise(seen)
-    ]
-    rolled = sum(0 < count < len(own) for count, own in zip(repeats, rows, strict=False))
-    if rolled <= len(cues) / 5:
-        yield from cues
-        return
-    for cue, own, count in zip(cues, rows, repeats, strict=True):
-        if own[count:]:
-            yield replace(cue, spans=(Span("\n".join(own[count:])),))
+def _parse(lines: Sequence[str], name: str) -> Layout:
+    """The content tells the format, since a file's suffix is often wrong."""
+    text = "\n".join(lines).lstrip()
+    if text.startswith("<") and _XML.search(text):
+        from vivavoce.formats.subtitles.ttml import read_ttml
+
+        return read_ttml(text, name)
+    if any(map(_SUBSTATION.match, lines[:100])):
+        from vivavoce.formats.subtitles.substation import read_substation
+
+        return read_substation(lines, name)
+    return read_subrip(lines, name)

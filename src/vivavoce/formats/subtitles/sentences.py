@@ -9,17 +9,25 @@ from statistics import mode
 
 from vivavoce.document import Cue, Line, Sentence, Span, Word
 from vivavoce.errors import InputError
-from vivavoce.formats.subtitles.captions import Kind, Piece, pieces, recurring_labels
+from vivavoce.formats.subtitles.captions import (
+    Kind,
+    Piece,
+    continues_song,
+    pieces,
+    recurring_labels,
+)
 from vivavoce.formats.subtitles.markup import JOINER, Visible, plain, visible
 from vivavoce.formats.text import LONGEST
 from vivavoce.text.languages import language as facts
 from vivavoce.text.marks import from_runs, make_line, parse_line, plain_line, plain_text
+from vivavoce.text.punctuation import is_title
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]+)? ++([^<>]+)>")
 _SIGN_STYLE = re.compile(
     r"(?<![a-z])(signs?|title)|song|kara|lyric|romaji|(?<![a-z])(op|ed)(?![a-z])", re.IGNORECASE
 )
 _FULL_STOP = re.compile(r"[.!?…。！？؟।][\"'”’»」』\s]*$")
+_HYPHEN = re.compile(r"\w-$")
 _LONGEST_PAUSE_S, _LONGEST_SENTENCE_S = 1.5, 25.0
 
 
@@ -42,7 +50,7 @@ class _Group:
     length: int = 0
 
 
-def gathered(
+def group_sentences(
     by_cue: Sequence[Sequence[Part]], cues: Sequence[Cue], language: str
 ) -> tuple[list[Sentence], list[Cue]]:
     """The sentences in order of time, and the cues with spans that name them."""
@@ -81,7 +89,8 @@ def find_parts(cues: Sequence[Cue], language: str, spoken: str = "") -> list[lis
         capitals = texts[index].isupper() and not shouting and _place(cue) != usual
         unlike_speech = capitals or (lane != usual and not _FULL_STOP.search(texts[index]))
         sign = twin or unlike_speech or _has_sign_style(cue)
-        for piece in pieces(shown.text, labels, spoken):
+        singing = index > 0 and continues_song(texts[index - 1], texts[index])
+        for piece in pieces(shown.text, labels, spoken, singing=singing):
             speaker = speaker if piece.name is None else piece.name or "A"
             kind: Kind = "sign" if sign else piece.kind
             named = _actor(cue, shown.starts[piece.start])
@@ -108,12 +117,12 @@ def shown_line(
 
 
 def joined_words(lines: Iterable[Line], language: str) -> Iterator[Word]:
-    """Those of several lines, with a space between the lines if the language has spaces."""
+    """The words of several rows. A space parts two rows, except after a word's own hyphen."""
     joined = False
     for line in lines:
         if line.words:
             yield from (replace(line.words[0], joined=joined), *line.words[1:])
-            joined = not facts(language).spaced
+            joined = not facts(language).spaced or bool(_HYPHEN.search(line.words[-1].text))
 
 
 def _is_italic_phrase(shown: Visible, piece: Piece) -> bool:
@@ -185,8 +194,10 @@ def _continues(group: Sequence[Part], part: Part, punctuated: bool) -> bool:
         return False
     before, after = plain_text(last.line), plain_text(part.line)
     lower = after.lstrip(".… ")[:1].islower()
+    if before.endswith(("...", "…", "-", "–", "—")):  # Speech trails off, or is interrupted.
+        return lower
     if _FULL_STOP.search(before):
-        return lower and before.endswith(("...", "…"))
+        return is_title(last.line.words[-1])
     return punctuated or lower or before.endswith((",", "，", "、"))
 
 

@@ -11,15 +11,18 @@ from dataclasses import dataclass, field
 
 from vivavoce.document import Cue, Layout, Span
 from vivavoce.errors import InputError
-from vivavoce.formats.subtitles.markup import converted
+from vivavoce.formats.subtitles.markup import DIRECTION_MARKS, converted
 
-_TIME = r"(?:(\d{1,3}) ?: ?)?([0-5]?\d) ?: ?([0-5]?\d)(?:[,.:] ?(\d{1,3})\d*)?"
+_TIME = r"(?:(\d{1,3}) ?: ?)?([0-5]?\d) ?: ?([0-5]?\d|60)(?:[,.:] ?(\d+))?"
 _TIMES = re.compile(rf"{_TIME}\s*[-–—][-–— ]*>\s*{_TIME}(\s.*)?")
+_FULL_TIME = re.compile(r"(?:\d+ +)?(?P<rest>\d+[:：] ?\d\d[:：] ?\d\d[,.，،] ?\d.*)")
+_ASCII = str.maketrans({"：": ":", "，": ",", "،": ",", "→": "-->"})
+_SETTINGS = re.compile(r"(?:[XY][12] ?|[A-Z]|[a-z-]+): ?\S")
 _SBV_TIME = r"(\d{1,2}):([0-5]\d):([0-5]\d)\.(\d{1,3})"
 _SBV_TIMES = re.compile(rf"{_SBV_TIME},{_SBV_TIME}()")
 _MEANT_AS_TIMES = re.compile(
     r"(?:[\d\s:.,-]+|\d+:\S+\s*)-->"  # an arrow after something like a time
-    r"|\d+:\w+:\w+[,.]\d+\W+\d+:"  # two times with no arrow
+    r"|\d+:\w+:\w+[,.]\w+\W+\d+:"  # two times with no arrow
 )
 _ASIDE = re.compile(r"(NOTE|STYLE|REGION)(\s|$)")
 _BREAK = re.compile(r"<br */?>|\[br\]|\\N", re.IGNORECASE)
@@ -43,7 +46,8 @@ def read_subrip(lines: Sequence[str], name: str) -> Layout:
     header, broken = "", []
     aside, last = "", 0  # `last` is the latest row that was taken for a cue's text
     for at, row in enumerate(rows):
-        if block := _opened(row):
+        after_text = blocks and blocks[-1].rows and not aside
+        if block := _Block(None) if after_text and _lacks_times(rows, at) else _opened(row):
             if blocks and _ends_in_a_label(blocks[-1], last == at - 1, not rows[last - 1], webvtt):
                 blocks[-1].rows.pop()
             blocks.append(block)
@@ -97,10 +101,21 @@ def _block(cue: Cue, point: str, settings: str, text: str) -> str:
 
 def _opened(row: str) -> _Block | None:
     """The cue that begins at this row, if one does."""
+    # Machine translation of a whole file changes the punctuation of its times too.
+    if found := _FULL_TIME.fullmatch(DIRECTION_MARKS.sub("", row)):
+        row = found["rest"].translate(_ASCII).replace("&gt;", ">")
     if times := _TIMES.fullmatch(row) or _SBV_TIMES.fullmatch(row):
         start, end = _seconds(*times.groups()[:4]), _seconds(*times.groups()[4:8])
-        return _Block((start, end) if start <= end else None, (times[9] or "").strip())
+        usable, rest = (start, end) if start <= end else None, (times[9] or "").strip()
+        is_text = rest and not _SETTINGS.match(rest)
+        return _Block(usable, rows=[rest]) if is_text else _Block(usable, rest)
     return _Block(None) if _MEANT_AS_TIMES.match(row) else None
+
+
+def _lacks_times(rows: Sequence[str], at: int) -> bool:
+    """Whether this row is a cue's index with text right below it."""
+    below = "".join(rows[at + 1 : at + 2])
+    return rows[at].isdecimal() and not rows[at - 1] and bool(below) and not _opened(below)
 
 
 def _ends_in_a_label(block: _Block, above_times: bool, below_blank: bool, webvtt: bool) -> bool:
@@ -114,7 +129,8 @@ def _ends_in_a_label(block: _Block, above_times: bool, below_blank: bool, webvtt
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
     whole = int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)
-    return float(f"{whole}.{fraction or 0}")
+    # Programs that round carelessly write 1000 milliseconds, and 60 seconds.
+    return whole + 1.0 if fraction == "1000" else float(f"{whole}.{(fraction or '0')[:3]}")
 
 
 def _cue(block: _Block, webvtt: bool) -> Cue:

@@ -26,7 +26,7 @@ class SubtitleTrack:
 
     @classmethod
     def of(cls, document: Document, options: Options, *, dubbed: bool = False) -> Self:
-        """In the document's own cues where it has any. A dub of an excerpt starts at zero."""
+        """A document's subtitles, in its own cues if it has any. An excerpt's dub starts at 0."""
         sentences, layout, side = document.sentences, document.layout, options.subtitles
         language = shown_language(sentences, side)
         style, origin = read_style(options.style, language), (options.start or 0.0) * dubbed
