@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from vivavoce import Pipeline
@@ -13,8 +14,8 @@ from vivavoce.document import Sentence
 from vivavoce.dub.voices import Voices
 from vivavoce.listen.sentences.splicing import join
 from vivavoce.models.store import Store
-from vivavoce.protocols import Byproducts, Clip, Utterance
-from vivavoce.text.marks import plain_line
+from vivavoce.protocols import RATE, Byproducts, Clip, Utterance
+from vivavoce.text.marks import plain_line, plain_text
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "concert.opus"
 SAID = "Le concert est dimanche, et nous avons déjà nos billets."
@@ -57,6 +58,21 @@ def test_a_sentence_of_two_windows_keeps_its_order_and_its_corrections(whisper):
     [answer] = whisper.translate([join([first, second])], "en")
     assert answer.text.index("Sunday") < answer.text.index("tickets")
     assert join([first, second.with_source(plain_line("hélas", "fr"))]).reworded
+
+
+def test_best_searches_every_sentence_with_the_english_before_it(monkeypatch):
+    prompts, decode = [], Whisper.decode
+
+    def spy(engine, encoding, spoken, tasks, prompt=None):
+        prompts.extend(prompt for task in tasks if task.width == 4)
+        return decode(engine, encoding, spoken, tasks, prompt)
+
+    monkeypatch.setattr(Whisper, "decode", spy)
+    twice = np.tile(np.pad(load(EXAMPLE), (0, 2 * RATE)), 2), RATE
+    pipeline = Pipeline(to="en", language="fr", quality="best", recognizer="small")
+    first, second = pipeline.run(twice, speak=False).sentences
+    assert prompts == ["", plain_text(first.target)]
+    assert "tickets" in second.target.text
 
 
 def test_given_words_that_are_heard_need_no_voice(whisper):

@@ -17,14 +17,13 @@ from numpy.typing import NDArray
 from vivavoce.audio.decode import resample
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
-from vivavoce.backends.whisper.spans import sentence_encoding
-from vivavoce.backends.whisper.spec import SLOTS
+from vivavoce.backends.whisper.spec import FRAME_S, SLOTS
 from vivavoce.backends.whisper.term_bias import TermBias
 from vivavoce.backends.whisper.vocabulary import Vocabulary
 from vivavoce.document import Flag, Line, Sentence
 from vivavoce.options import Quality
 from vivavoce.parallel import once, ordered_map
-from vivavoce.protocols import RATE, Floats, Translation, Utterance, Voice
+from vivavoce.protocols import RATE, Clip, EncodedSpan, Floats, Translation, Utterance, Voice
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
@@ -70,10 +69,7 @@ class WhisperTranslator:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
         if clip is None:
             return self._from_text(sentence)
-        spans, english = byproducts.spans, byproducts.english
-        # The states of two windows hold the same positions, so Whisper would mix up their order.
-        kept = len(spans) == 1
-        encoding = once(lambda: sentence_encoding(spans[0]) if kept else self._encode(clip.samples))
+        english, encoding = byproducts.english, once(lambda: self._encoding(clip, byproducts.spans))
         if utterance.reworded and not self._is_heard(sentence.source, encoding()):
             both = self._from_text(sentence), self._from_sound(sentence, clip.samples, encoding)
             return self._best(sentence, both)
@@ -140,6 +136,17 @@ class WhisperTranslator:
         floor = _NEARLY_AS_GOOD * best.confidence
         others = (each.text for each in found if not each.flags and each.confidence > floor)
         return replace(best, alternatives=tuple(dict.fromkeys(t for t in others if t != best.text)))
+
+    def _encoding(self, clip: Clip, spans: Sequence[EncodedSpan]) -> Encoding:
+        """The recogniser's own, if the clip is one whole window.
+
+        From part of a window's states Whisper invents the rest, and it mixes up those of two.
+        """
+        if len(spans) == 1 and spans[0].start == spans[0].origin:
+            window: Encoding = spans[0].encoding()
+            if abs(window.frames * FRAME_S - clip.duration) < 0.1:
+                return window
+        return self._encode(clip.samples)
 
     def _encode(self, samples: Floats, exact: bool = False) -> Encoding:
         return self.engine.encoder.encode(self.engine.encoder.features(samples), exact=exact)
