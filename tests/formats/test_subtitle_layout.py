@@ -101,6 +101,7 @@ def test_only_speech_is_spoken_and_a_label_names_its_speaker(read):
         ("♪ Row your boat\n\n00:00:02,000 --> 00:00:03,000\ndown the stream ♪", ""),
         ("* Telefon klingelt *", ""),
         ("See ¶ 12, and press #", "See ¶ 12, and press #"),
+        ("Here comes the sun\n(Oh)", "Here comes the sun"),
         ("Set a[0] to one.", "Set a[0] to one."),
         ("McCOY: He is gone.", "He is gone."),
         ("MAN ON THE RADIO:Good evening.", "Good evening."),

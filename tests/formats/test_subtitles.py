@@ -204,7 +204,8 @@ def cues(*texts):
     [
         ("<i>Far away,</i>\n<i>a bell rang.</i>", "Far away, a bell rang."),
         ("<i>Hello?</i>", "Hello?"),
-        ("{y:b}It is <strong>well-</strong>\nknown.", "It is well-known."),
+        ("{y:b}It is <strong>well</strong>\nknown.", "It is well known."),
+        ("A piece of-\na piece of it.", "A piece of- a piece of it."),
         ("<i>Never</i>.", "*Never*."),
         ("I {\\b1\\i1}never{\\r} said\\hso\\Nat all.", "I *never* said so at all."),
         ("&lrm;I *never* did.\u202c", "I *never* did."),

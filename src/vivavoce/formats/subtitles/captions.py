@@ -112,7 +112,7 @@ def _is_speech(mark: re.Match[str], text: str, spoken: str) -> bool:
     inside = mark[0][1:-1]
     if " ".join(mark[0].split()) in spoken:
         return True
-    if re.search(r"[A-Za-z]$", text[: mark.start()]) and len(inside) < 3:  # as in a[0]
+    if re.search(r"[A-Za-z]\Z", text[: mark.start()]) and len(inside) < 3:  # as in a[0]
         return True
     amid = re.search(r"[\w,] ?$", text[: mark.start()].rpartition("\n")[2])
     aside = (len(inside.split()) > 1 and not inside.isupper()) or any(map(str.isdigit, inside))

@@ -27,7 +27,6 @@ _SIGN_STYLE = re.compile(
     r"(?<![a-z])(signs?|title)|song|kara|lyric|romaji|(?<![a-z])(op|ed)(?![a-z])", re.IGNORECASE
 )
 _FULL_STOP = re.compile(r"[.!?…。！？؟।][\"'”’»」』\s]*$")
-_HYPHEN = re.compile(r"\w-$")
 _LONGEST_PAUSE_S, _LONGEST_SENTENCE_S = 1.5, 25.0
 
 
@@ -117,12 +116,12 @@ def shown_line(
 
 
 def joined_words(lines: Iterable[Line], language: str) -> Iterator[Word]:
-    """The words of several rows. A space parts two rows, except after a word's own hyphen."""
+    """The words of several rows. A space parts two rows, if the language has spaces."""
     joined = False
     for line in lines:
         if line.words:
             yield from (replace(line.words[0], joined=joined), *line.words[1:])
-            joined = not facts(language).spaced or bool(_HYPHEN.search(line.words[-1].text))
+            joined = not facts(language).spaced
 
 
 def _is_italic_phrase(shown: Visible, piece: Piece) -> bool:
