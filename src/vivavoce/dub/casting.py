@@ -42,7 +42,7 @@ class Person(NamedTuple):
         return "f" if odds > 0 else "m"
 
 
-class Candidate(NamedTuple):
+class VoiceChoice(NamedTuple):
     """A voice. One with many speakers has no gender or pitch until they are heard."""
 
     name: str
@@ -54,7 +54,7 @@ class Candidate(NamedTuple):
     parts: tuple[str, ...] = ()  # of a blend
 
 
-def blends(voices: Sequence[Candidate]) -> list[Candidate]:
+def blends(voices: Sequence[VoiceChoice]) -> list[VoiceChoice]:
     """Each pair of one kind, mixed equally. That gives more voices, and often a nearer one."""
     return [
         a._replace(
@@ -67,14 +67,16 @@ def blends(voices: Sequence[Candidate]) -> list[Candidate]:
     ]
 
 
-def ranked(voices: Sequence[Candidate], person: Person, taken: Collection[str]) -> list[Candidate]:
+def ranked(
+    voices: Sequence[VoiceChoice], person: Person, taken: Collection[str]
+) -> list[VoiceChoice]:
     """The best first. No likeness makes up for a lower `grade`."""
     gender, names = person.gender, list(taken)
     likeness = {voice: _likeness(voice, person) for voice in voices}
     known = [value for value in likeness.values() if value is not None]
     usual = float(np.mean(known)) if known else 0.0
 
-    def misfit(voice: Candidate) -> float:
+    def misfit(voice: VoiceChoice) -> float:
         ratio = voice.pitch_hz / person.pitch_hz if voice.pitch_hz and person.pitch_hz else 1
         own = likeness[voice]
         shared = sum(bool({*name.split("+")} & {voice.name, *voice.parts}) for name in names)
@@ -91,17 +93,17 @@ def ranked(voices: Sequence[Candidate], person: Person, taken: Collection[str]) 
     return sorted(voices, key=lambda voice: (grade(voice, gender), misfit(voice)))
 
 
-def grade(voice: Candidate, gender: Gender | None) -> tuple[bool, ...]:
+def grade(voice: VoiceChoice, gender: Gender | None) -> tuple[bool, ...]:
     """A voice's faults, the gravest first."""
     crosses = bool(gender and voice.gender and gender != voice.gender)
     return crosses, voice.robotic, voice.accented, voice.reserve
 
 
-def _kind(voice: Candidate) -> tuple[object, ...]:
+def _kind(voice: VoiceChoice) -> tuple[object, ...]:
     return voice.gender, grade(voice, None)
 
 
-def _likeness(voice: Candidate, person: Person) -> float | None:
+def _likeness(voice: VoiceChoice, person: Person) -> float | None:
     """The cosine of their voiceprints. A blend lies between its parts."""
     if person.voiceprint is None:
         return None

@@ -21,7 +21,7 @@ _GRAMMAR, _CROSSING = 1.0, 0.5
 _DROPPED = 1.2  # for a pause that is not carried, besides its length
 
 
-class Phrase(NamedTuple):
+class TimedPhrase(NamedTuple):
     words: slice  # of the target
     start: float  # of what it translates, in the source
     end: float
@@ -33,7 +33,7 @@ class _SourcePhrase(NamedTuple):
     end: float
 
 
-def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) -> list[Phrase]:
+def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) -> list[TimedPhrase]:
     """The best cuts by the links and by length, for a target that takes `length_s` uncut.
 
     A pause for which the translation has no fitting place is dropped.
@@ -64,7 +64,7 @@ def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) ->
     result, k, j = [], len(heard), count
     while k:
         before, first = came_from[k, j].tolist()
-        result.append(Phrase(slice(first, j), heard[before].start, heard[k - 1].end))
+        result.append(TimedPhrase(slice(first, j), heard[before].start, heard[k - 1].end))
         k, j = before, first
     return result[::-1]
 

@@ -21,7 +21,7 @@ from vivavoce.dub.pacing import (
     Slot,
     pace,
 )
-from vivavoce.dub.phrasing import BoundaryCost, Phrase, phrases
+from vivavoce.dub.phrasing import BoundaryCost, TimedPhrase, phrases
 from vivavoce.options import Timing
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.marks import make_line
@@ -39,11 +39,11 @@ _SECOND_BEST, _EACH_RANK = 0.5, 0.1  # what another translation must gain, in th
 _ROUNDS = 3
 
 
-class _Draft(NamedTuple):
+class _PacedDraft(NamedTuple):
     """A translation cut into phrases, and paced by their lengths at a pace of 1."""
 
     sentence: Sentence
-    phrases: list[Phrase]
+    phrases: list[TimedPhrase]
     slot: Slot
     pacing: Pacing
 
@@ -107,19 +107,19 @@ class Timeline:
         start_ms = max(self._free_ms, min(round(line.start * 1000), self._due(sentence)))
         return self._settle(sentence, line.shifted(start_ms / 1000 - line.start), until)
 
-    def _draft(self, sentence: Sentence, voice: Voice, until: float | None) -> _Draft:
+    def _draft(self, sentence: Sentence, voice: Voice, until: float | None) -> _PacedDraft:
         source, line = sentence.source, _target(sentence)
         assert source.start is not None and source.end is not None
-        cut = [Phrase(slice(0, len(line.words)), source.start, source.end)]
+        cut = [TimedPhrase(slice(0, len(line.words)), source.start, source.end)]
         lengths = _lengths(_paced(line, cut, [1.0], [1.0]), cut, voice)
         if self._boundary_cost:
             cut = phrases(sentence, lengths[0], self._boundary_cost)
         if len(cut) > 1:
             lengths = _lengths(_paced(line, cut, [1.0] * len(cut), [1.0] * len(cut)), cut, voice)
         slot = self._slot(sentence, cut, until)
-        return _Draft(sentence, cut, slot, pace(lengths, slot))
+        return _PacedDraft(sentence, cut, slot, pace(lengths, slot))
 
-    def _slot(self, sentence: Sentence, cut: Sequence[Phrase], until: float | None) -> Slot:
+    def _slot(self, sentence: Sentence, cut: Sequence[TimedPhrase], until: float | None) -> Slot:
         spans = [(self._ms(phrase.start) / 1000, self._ms(phrase.end) / 1000) for phrase in cut]
         spans[-1] = spans[-1][0], spans[-1][1] + _DECAY_S
         due_ms, last = self._due(sentence), self._last
@@ -195,7 +195,7 @@ def _at(line: Line, start_ms: int, voice: Voice) -> Line:
     return replace(line, start=start_ms / 1000, end=(start_ms + length_ms) / 1000)
 
 
-def _fitted(draft: _Draft, voice: Voice) -> Line:
+def _fitted(draft: _PacedDraft, voice: Voice) -> Line:
     """The target as it will be said. Whole frames do not scale evenly, so it takes rounds."""
     line, cut, slot, pacing = _target(draft.sentence), draft.phrases, draft.slot, draft.pacing
     weights = [max(end - start, 0.1) for start, end in slot.spans]
@@ -220,7 +220,7 @@ def _fitted(draft: _Draft, voice: Voice) -> Line:
 
 
 def _paced(
-    line: Line, cut: Sequence[Phrase], paces: Sequence[float], weights: Sequence[float]
+    line: Line, cut: Sequence[TimedPhrase], paces: Sequence[float], weights: Sequence[float]
 ) -> Line:
     """With the shortest pause between the phrases. The line's pace is the mean of theirs."""
     mean = round(sum(p * w for p, w in zip(paces, weights, strict=True)) / sum(weights), 3)
@@ -234,10 +234,10 @@ def _paced(
     return replace(line, words=tuple(words), delivery=delivery)
 
 
-def _lengths(line: Line, cut: Sequence[Phrase], voice: Voice) -> list[float]:
+def _lengths(line: Line, cut: Sequence[TimedPhrase], voice: Voice) -> list[float]:
     """The seconds of each phrase. Alone it would be read as an ending, so the last follows it."""
 
-    def duration(*parts: Phrase) -> float:
+    def duration(*parts: TimedPhrase) -> float:
         words = [word for part in parts for word in line.words[part.words]]
         return voice.duration(replace(make_line(words, line.language), delivery=line.delivery))
 

@@ -19,7 +19,7 @@ from vivavoce.backends.piper.engine import Piper
 from vivavoce.backends.synthesis.engine import Engine
 from vivavoce.backends.synthesis.voice import SteeredVoice
 from vivavoce.document import Speaker
-from vivavoce.dub.casting import Candidate, Gender, Person, blends, grade, ranked
+from vivavoce.dub.casting import Gender, Person, VoiceChoice, blends, grade, ranked
 from vivavoce.errors import ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.models.catalogue import Model, catalogue
 from vivavoce.models.store import Store
@@ -50,7 +50,7 @@ class Voices:
         self._lock = threading.Lock()
         self._loaded: dict[tuple[str, str], Voice] = {}
         self._unavailable: dict[str, str] = {}
-        self._speakers: dict[str, list[Candidate]] = {}
+        self._speakers: dict[str, list[VoiceChoice]] = {}
         self._told: set[str] = set()
         self._network: kokoro.KokoroNetwork | None = None
 
@@ -102,12 +102,12 @@ class Voices:
                     break
         self.cast(tag, Speaker(voice=name))
 
-    def _candidates(self, tag: str) -> list[Candidate]:
-        def candidate(model: Model) -> Candidate:
+    def _candidates(self, tag: str) -> list[VoiceChoice]:
+        def candidate(model: Model) -> VoiceChoice:
             gender, pitch_hz = map(model.details.get, ("gender", "pitch_hz"))
             accented = code in model.details.get("accented", ())
             reserve = self._quality not in model.quality
-            return Candidate(model.name, gender, pitch_hz, accented, model in _ESPEAK, reserve)
+            return VoiceChoice(model.name, gender, pitch_hz, accented, model in _ESPEAK, reserve)
 
         code = base(tag)
         models = [
@@ -128,7 +128,7 @@ class Voices:
         return False
 
     def _attempt(
-        self, choice: Candidate, tag: str, person: Person, taken: Collection[str]
+        self, choice: VoiceChoice, tag: str, person: Person, taken: Collection[str]
     ) -> Voice | None:
         """None if the voice cannot be had, or has no speaker who suits the person."""
         if choice.name in self._unavailable:
@@ -145,7 +145,7 @@ class Voices:
             self._unavailable[choice.name] = str(error)
             return None
 
-    def _audition(self, many: Candidate, tag: str) -> list[Candidate]:
+    def _audition(self, many: VoiceChoice, tag: str) -> list[VoiceChoice]:
         """The first speakers of a voice that has many, if their pitch tells their gender."""
         if many.name not in self._speakers:
             model, found = _named(many.name, tag), []
@@ -154,11 +154,11 @@ class Voices:
                 hz = piper.with_speaker(number).pitch_hz
                 if not _MEN_BELOW_HZ < hz < _WOMEN_ABOVE_HZ:
                     gender: Gender = "f" if hz > _MEN_BELOW_HZ else "m"
-                    found.append(Candidate(f"{many.name}#{number}", gender, hz))
+                    found.append(VoiceChoice(f"{many.name}#{number}", gender, hz))
             self._speakers[many.name] = found
         return self._speakers[many.name]
 
-    def _explain(self, choice: Candidate, first: Candidate, tag: str, person: Person) -> None:
+    def _explain(self, choice: VoiceChoice, first: VoiceChoice, tag: str, person: Person) -> None:
         """A notice, once, if the voice has a fault or is not the one that was wanted."""
         facts, whose = language(tag), {"m": "a man's ", "f": "a woman's ", None: ""}
         crosses, robotic, accented, _ = grade(choice, person.gender)

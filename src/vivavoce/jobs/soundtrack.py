@@ -42,7 +42,7 @@ class Tracks(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Index:
+class _TileIndex:
     """What the files of a mix hold, tile by tile."""
 
     settings: str = ""
@@ -74,7 +74,7 @@ def write_soundtrack(
     most_db = _MOST_TOWARD_SOURCE_DB * bool(mixer.speakers) if follows else _MOST_DB
     tried: list[tuple[float, float]] = []
     for _ in range(_ROUNDS):
-        usable = index if gain_db == index.gain_db else _Index(settings, gain_db)
+        usable = index if gain_db == index.gain_db else _TileIndex(settings, gain_db)
         with one_blas_thread:
             written = _write(mixer, drafts, earlier, usable)
         missing = wanted - integrated_lufs([power for tile in written.powers for power in tile])
@@ -96,14 +96,14 @@ def _next_gain(tried: list[tuple[float, float]]) -> float:
     return gain_db + missing / min(max(slope, 0.25), 1)
 
 
-def _stored(cache: Cache, settings: str) -> _Index:
+def _stored(cache: Cache, settings: str) -> _TileIndex:
     with suppress(ValueError, TypeError):
-        if (index := _Index(**json.loads(cache.get(_INDEX) or ""))).settings == settings:
+        if (index := _TileIndex(**json.loads(cache.get(_INDEX) or ""))).settings == settings:
             return index
-    return _Index(settings)
+    return _TileIndex(settings)
 
 
-def _write(mixer: Mixer, drafts: Tracks, earlier: Tracks, index: _Index) -> _Index:
+def _write(mixer: Mixer, drafts: Tracks, earlier: Tracks, index: _TileIndex) -> _TileIndex:
     """With the gain of `index`, which tells what the earlier files hold."""
     form, names = mixer.format, _stem_names(mixer.speakers)
     fingerprints = [mixer.fingerprint(number) for number in range(mixer.tiles)]
@@ -126,7 +126,7 @@ def _write(mixer: Mixer, drafts: Tracks, earlier: Tracks, index: _Index) -> _Ind
         powers = [float(f"{power:.4g}") for power in block_powers(stems.mix, *form)]
         return _Mixed(sound, {name: zlib.crc32(data) for name, data in sound.items()}, powers)
 
-    written = _Index(index.settings, index.gain_db, mixer.length, fingerprints)
+    written = _TileIndex(index.settings, index.gain_db, mixer.length, fingerprints)
     with ExitStack() as files:
         writers = {name: files.enter_context(wav_writer(p, *form)) for name, p in paths.items()}
         for tile in ordered_map(mixed, jobs(), min(usable_cores(), 8) + 1):
@@ -138,7 +138,7 @@ def _write(mixer: Mixer, drafts: Tracks, earlier: Tracks, index: _Index) -> _Ind
 
 
 def _copied(
-    paths: Mapping[str, Path], index: _Index, number: int, size: int, width: int
+    paths: Mapping[str, Path], index: _TileIndex, number: int, size: int, width: int
 ) -> _Mixed | None:
     """A tile of the earlier files, if they still hold what was written. Their sound comes last."""
     sound = {}
