@@ -1,8 +1,8 @@
 """The Python API in one call. For many calls keep a `Pipeline`, whose models stay loaded."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any, overload
@@ -14,7 +14,7 @@ from vivavoce.formats.document import read_document
 from vivavoce.jobs.inputs import is_text, read_input
 from vivavoce.jobs.job import Outcome
 from vivavoce.jobs.plan import plan_jobs
-from vivavoce.jobs.targets import run_targets
+from vivavoce.jobs.targets import run_targets, side_by_side
 from vivavoce.pipeline import Branch, Pipeline
 
 __all__ = ["Pipeline", "transcribe", "translate"]
@@ -89,9 +89,9 @@ def _in_memory(pipeline: Pipeline, source: Sound, cancel: Event | None) -> list[
 
     def run(one: Pipeline, branch: Branch) -> Document:
         with closing(branch):
-            return one.run(branch, cancel=cancel)
+            return one.run(branch, cancel=stop)
 
     pipeline.check()
-    with ThreadPoolExecutor(len(pipelines)) as pool:
-        branches = pipelines[0].share(source, len(pipelines), cancel=cancel)
-        return list(pool.map(run, pipelines, branches))
+    stop = cancel or Event()
+    branches = pipelines[0].share(source, len(pipelines), cancel=stop)
+    return side_by_side([partial(run, *p) for p in zip(pipelines, branches, strict=True)], stop)

@@ -1,16 +1,23 @@
 import json
+import signal
+import threading
 from pathlib import Path
 
 import av
 import pytest
 from av.stream import Disposition
-from recordings import write_film
+from recordings import tone, write_film, write_wav
 
 import vivavoce
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
+from vivavoce.backends.whisper.transcribe import WindowTranscriber
+from vivavoce.cli.summary import Summary
+from vivavoce.errors import InputError, ModelError
 from vivavoce.jobs.batch import run_jobs
 from vivavoce.jobs.render import render
+from vivavoce.jobs.targets import side_by_side
+from vivavoce.pipeline.selection.voices import VoiceSelection
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +66,70 @@ def test_a_list_of_targets_gives_a_document_for_each(speech):
         "en": "en",
     }
     assert documents["fr"].speakers["A"].voice != documents["en"].speakers["A"].voice
+
+
+@pytest.fixture
+def film(speech, tmp_path):
+    (tmp_path / "far" / "away").mkdir(parents=True)
+    return write_film(tmp_path / "far" / "away" / "a.mkv", load(speech), 3)
+
+
+@pytest.fixture
+def both(english):
+    return english.replace(language="en", to="fr,en", background="none")
+
+
+def test_the_video_follows_options_and_far_files(both, film, tmp_path, caplog):
+    music, style = write_wav(film.with_name("music.wav"), tone(3)), film.with_name("house.toml")
+    style.write_text("line_length = 10\n")
+    pipeline, out = both.replace(background=music, style=style), tmp_path / "out"
+    *_, video = run_jobs(pipeline, [film], out)
+    assert video.error is None and "chien est" not in subtitles(video.files[0])
+
+    style.write_text("line_length = 40\n")  # It changes neither the sound nor the documents.
+    *_, video = run_jobs(pipeline, [film], out)
+    assert not video.skipped and "chien est" in subtitles(video.files[0])
+
+    film.unlink()
+    assert video.files[0] not in render(out / "a.fr.json", pipeline).files
+    assert "a.fr+en.* is left as it was" in caplog.text
+
+
+def test_a_target_that_fails_is_named_and_resumes_without_listening_again(
+    both, film, tmp_path, monkeypatch, capsys
+):
+    def failing(voices, language, *others):
+        if language == "fr":
+            raise ModelError("no voice today")
+        return cast(voices, language, *others)
+
+    cast, summary = VoiceSelection.cast, Summary()
+    with monkeypatch.context() as patch:
+        patch.setattr(VoiceSelection, "cast", failing)
+        french, english = run_jobs(both, [film], tmp_path)
+    summary.add(french)
+    assert "a.mkv into fr: no voice today" in capsys.readouterr().err and english.files
+
+    monkeypatch.delattr(WindowTranscriber, "hear")
+    french, english, video = run_jobs(both, [film], tmp_path)
+    assert french.document and english.skipped and video.files
+    assert not list(tmp_path.glob("*.work"))
+
+
+def test_a_video_of_a_sound_file_is_refused_before_any_work(both, speech, tmp_path):
+    (outcome,) = run_jobs(both, [speech], tmp_path, "mp4")
+    assert isinstance(outcome.error, InputError) and not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_cancels_every_target():
+    cancel, cancelled = threading.Event(), []
+
+    def interrupted():
+        signal.raise_signal(signal.SIGINT)
+        cancelled.append(cancel.wait(20))
+
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side([lambda: cancelled.append(cancel.wait(20)), interrupted], cancel)
+    while len(cancelled) < 2:  # Ctrl-C may come before the pool knows of the last thread.
+        threading.Event().wait(0.01)
+    assert all(cancelled)

@@ -1,11 +1,13 @@
 """One input into several languages: it is heard once, and a video gets a track for each."""
 
+import logging
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from vivavoce.audio.video import CONTAINERS, write_video
 from vivavoce.errors import VivavoceError
@@ -20,13 +22,21 @@ from vivavoce.jobs.receipt import (
     digest,
     named,
     read_receipt,
+    recipe,
     restored,
     short_digest,
+    stamp,
 )
 from vivavoce.jobs.workspace import has_workspace, workspace
+from vivavoce.options import Options
+from vivavoce.parallel import WAKE_S
 
 if TYPE_CHECKING:
     from vivavoce.pipeline import Branch, Pipeline
+
+R = TypeVar("R")
+
+logger = logging.getLogger(__name__)
 
 
 def run_targets(
@@ -42,7 +52,7 @@ def run_targets(
     jobs = [
         plan_jobs([job.input], job.stem.parent, p.options, formats, job.force)[0] for p in pipelines
     ]
-    outcomes = _run_together(pipelines, jobs, job, cancel)
+    outcomes = _run_together(pipelines, jobs, job, cancel or threading.Event())
     if films and not any(outcome.error for outcome in outcomes):
         video = replace(job, formats=tuple(films))
         outcomes += filter(None, [write_tracks(video, [part.stem for part in jobs])])
@@ -52,16 +62,20 @@ def run_targets(
 def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
     """The job's video, with the dub and subtitles of each of the files named in `parts`."""
     documents = [Locations(stem).resolve(read_document(named(stem, "json"))) for stem in parts]
-    options = [restored(read_receipt(stem)) for stem in parts]
+    options = list(map(_options, parts))
     recording = recording_of(documents[0], parts[0].parent)
-    if (outputs := Outputs.of_video(job, recording, options[0])) is None:
+    if recording is None and VIDEO not in job.formats:
+        logger.warning("%s.* is left as it was, because its recording is not there", job.stem)
         return None
-    sources = [digest(named(stem, suffix)) for stem in parts for suffix in ("wav", "json")]
-    job = replace(job, recipe=short_digest(sources))
+    if recording is None or (outputs := Outputs.of_video(job, recording, options[0])) is None:
+        return None
+    sources = [recording, *(named(stem, suffix) for stem in parts for suffix in ("wav", "json"))]
+    versions = [stamp(path) or digest(path) for path in sources]
+    job = replace(job, input=recording, recipe=short_digest([versions, *map(recipe, options)]))
     with workspace(job.stem, job.recipe) as work:
         made = read_receipt(job.stem)
         if made.recipe == job.recipe and not job.force and all(map(Path.exists, outputs.paths)):
-            return Outcome(job.input, outputs.paths, skipped=True)
+            return Outcome(job.input, outputs.paths, skipped=True, target="one video")
         outputs.protect(job)
         assert outputs.source
         for suffix in outputs.suffixes:
@@ -74,7 +88,7 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
             original = outputs.source_language(documents[0], suffix)
             draft = named(work.drafts / "draft", suffix)
             write_video(draft, outputs.source, dubs, original, options[0].start, options[0].end)
-        receipt = Receipt(input=job.input.name, recipe=job.recipe, parts=[p.name for p in parts])
+        receipt = Receipt(input=recording.name, recipe=job.recipe, parts=[p.name for p in parts])
         outputs.commit(work.drafts, documents[0], receipt)
     return Outcome(job.input, outputs.paths)
 
@@ -92,23 +106,59 @@ def videos_with(stem: Path) -> list[tuple[Job, list[Path]]]:
     return found
 
 
-def _run_together(
-    pipelines: Sequence["Pipeline"], jobs: Sequence[Job], whole: Job, cancel: threading.Event | None
-) -> list[Outcome]:
-    def run(pipeline: "Pipeline", job: Job, branch: "Branch | None") -> Outcome:
+def side_by_side(calls: Sequence[Callable[[], R]], cancel: threading.Event) -> list[R]:
+    """Make each call on a thread of its own. Ctrl-C sets `cancel`, which the calls must obey."""
+    with ThreadPoolExecutor(len(calls)) as pool:
         try:
-            if files := not has_workspace(job.stem) and finished_files(job, pipeline):
-                return Outcome(job.input, files, skipped=True)
-            return run_job(pipeline, job, cancel, branch)
+            futures = list(map(pool.submit, calls))
+            while wait(futures, WAKE_S).not_done:
+                pass
+        except BaseException:
+            cancel.set()
+            raise
+    return [future.result() for future in futures]
+
+
+def _options(stem: Path) -> Options:
+    """The options that made one language's files, but for any that names a file which is gone."""
+    made = read_receipt(stem)
+    options = restored(replace(made, options=Locations(stem).resolve_options(made.options)))
+    gone = (name for name, v in vars(options).items() if isinstance(v, Path) and not v.exists())
+    return replace(options, **{name: getattr(Options(), name) for name in gone})
+
+
+def _run_together(
+    pipelines: Sequence["Pipeline"], jobs: Sequence[Job], whole: Job, cancel: threading.Event
+) -> list[Outcome]:
+    """Each language's outcome. The input is listened to once, for those that are not done yet."""
+    outcomes: dict[Job, Outcome] = {}
+    waiting: dict[Job, Pipeline] = {}
+    for pipeline, job in zip(pipelines, jobs, strict=True):
+        if files := not has_workspace(job.stem) and finished_files(job, pipeline):
+            outcomes[job] = Outcome(job.input, files, skipped=True)
+        else:
+            waiting[job] = pipeline
+
+    def run(job: Job, branch: "Branch | None") -> Outcome:
+        try:
+            return run_job(waiting[job], job, cancel, branch)
         except VivavoceError as error:
             return Outcome(job.input, error=error, resumable=has_workspace(job.stem))
         finally:
             if branch:
                 branch.close()
 
-    key = (digest(whole.input) or "") + whole.recipe
-    with workspace(whole.stem, key) as work, ThreadPoolExecutor(len(jobs)) as pool:
-        branches: Sequence[Branch | None] = [None] * len(jobs)
-        if not is_text(whole.input):
-            branches = pipelines[0].share(whole.input, len(jobs), cache=work, cancel=cancel)
-        return list(pool.map(run, pipelines, jobs, branches))
+    if waiting:
+        branches: Sequence[Branch | None] = [None] * len(waiting)
+        with workspace(whole.stem, (digest(whole.input) or "") + whole.recipe) as work:
+            if not (is_text(whole.input) or whole.input.is_dir()):
+                # What cannot be written is refused now, and not after all the dubbing.
+                Outputs.of(whole, whole.input, pipelines[0].options)
+                branches = pipelines[0].share(whole.input, len(waiting), cache=work, cancel=cancel)
+            calls = [partial(run, *pair) for pair in zip(waiting, branches, strict=True)]
+            outcomes |= zip(waiting, side_by_side(calls, cancel), strict=True)
+            work.unfinished = any(outcome.error for outcome in outcomes.values())
+    return [
+        replace(outcomes[job], target=pipeline.options.to)
+        for pipeline, job in zip(pipelines, jobs, strict=True)
+    ]

@@ -21,6 +21,7 @@ class Workspace:
 
     def __init__(self, folder: Path, key: str, earlier: ZipFile | None) -> None:
         self.drafts, self.cache = folder / "drafts", folder / "cache" / key
+        self.unfinished = False  # If set, the cache is kept although nothing was raised.
         self._earlier = earlier
         self._used: set[str] = set()
 
@@ -75,7 +76,7 @@ def workspace(stem: Path, key: str, earlier: Path | None = None) -> Iterator[Wor
     try:
         shutil.rmtree(work.drafts, ignore_errors=True)  # left by a run that was killed
         yield work
-        finished = True
+        finished = not work.unfinished
     finally:
         work.close()
         shutil.rmtree(work.drafts, ignore_errors=True)

@@ -3,10 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Iterator
-from copy import copy
 
 from vivavoce.parallel import WAKE_S
-from vivavoce.pipeline.context import RunContext, SessionState
+from vivavoce.pipeline.context import RunContext
 from vivavoce.protocols import Utterance
 
 _LEAD = 32  # sentences by which one reader may be ahead of another, which bounds the memory
@@ -71,18 +70,15 @@ class Branch:
     def __init__(self, fanout: Fanout) -> None:
         self._fanout = fanout
 
-    def session(self) -> SessionState:
-        """It knows the same speakers as the others, and has voices and a history of its own."""
-        session, fresh = copy(self._fanout.context.session), SessionState()
-        session.voices, session.history = fresh.voices, fresh.history
-        return session
-
     def follow(self, context: RunContext) -> Iterator[Utterance]:
-        shared = self._fanout.context
+        """The utterances. Each run gets its own copy of a speaker, since casting changes it."""
+        shared, session = self._fanout.context, context.session
         context.media = shared.media
 
         def utterances() -> Iterator[Utterance]:
             while utterance := self._fanout.take(self):
+                if speaker := shared.session.speakers.get(name := utterance.sentence.speaker):
+                    session.speakers.setdefault(name, speaker)
                 yield utterance
             context.media = shared.media
 
