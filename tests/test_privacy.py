@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -16,10 +17,12 @@ from recordings import amount, tone, write_film, write_wav
 
 from vivavoce import Pipeline
 from vivavoce.audio.decode import load
+from vivavoce.audio.video import DubTrack, write_video
 from vivavoce.errors import InputError
 from vivavoce.jobs.batch import run_jobs
+from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
-from vivavoce.jobs.render import render
+from vivavoce.jobs.render import render, save_edits
 from vivavoce.privacy import public_name
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "concert.opus"
@@ -140,3 +143,44 @@ def test_an_input_that_is_replaced_during_the_run_is_an_error(pipeline, tmp_path
     (outcome,) = run_jobs(pipeline, [source], tmp_path, "srt")
     assert isinstance(outcome.error, InputError) and "was changed" in str(outcome.error)
     assert not (tmp_path / "a.en.srt").exists()
+
+
+def test_a_video_keeps_no_hidden_tag_of_its_tracks(tmp_path):
+    film, tagged = write_film(tmp_path / "a.mkv", tone(1), 1), tmp_path / "b.mkv"
+    with av.open(str(film)) as source, av.open(str(tagged), "w") as copy:
+        for track in source.streams:
+            tags = {"title": "Main", "location": "+48.85+002.35/", "comment": "/home/secret"}
+            copy.add_stream_from_template(track).metadata.update(tags)
+        for packet in (packet for packet in source.demux() if packet.size):
+            packet.stream = copy.streams[packet.stream.index]
+            copy.mux(packet)
+    write_video(
+        tmp_path / "c.mkv", tagged, [DubTrack([tone(1)[:, None]], 16_000, "fre", "", "fre")], "eng"
+    )
+    written = (tmp_path / "c.mkv").read_bytes()
+    assert b"secret" in tagged.read_bytes() and b"Main" in written
+    assert b"secret" not in written and b"48.85" not in written
+
+
+def test_deleted_and_replaced_words_do_not_stay_in_the_cues(tmp_path):
+    cues = [
+        "The code is <b>swordfish</b>.",
+        "Tell Annabel &amp; me.",
+        "<i>Well,</i>\nit's 5 o'clock!",
+    ]
+    text = "".join(f"00:0{n}.000 --> 00:0{n}.900\n{cue}\n\n" for n, cue in enumerate(cues))
+    (source := tmp_path / "a.en.vtt").write_text(f"WEBVTT\n\n{text}")
+    pipeline, out = Pipeline(), tmp_path / "out"
+    (outcome,) = run_jobs(pipeline, [source], out, "vtt,json,html")
+    assert [cue.text for cue in outcome.document.layout.cues] == cues
+    document = replace(outcome.document, sentences=outcome.document.sentences[1:])
+    save_edits(out / "a.en.json", document)
+    render(out / "a.en.json", pipeline, names={"Annabel": "her"})
+    assert not any(re.search(b"swordfish|Annabel", path.read_bytes()) for path in out.iterdir())
+    shown = (out / "a.en.vtt").read_text("utf-8")
+    assert "Tell her &amp; me." in shown and cues[2] in shown and "xx" not in shown
+
+
+def test_a_prompt_is_not_taken_for_a_path(tmp_path):
+    options = {"prompt": ".NET, TCP/IP", "recognizer": "/home/ana/tuned"}
+    assert Locations(tmp_path / "a").publish_options(options) == options | {"recognizer": "tuned"}

@@ -15,7 +15,7 @@ from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
 from vivavoce.jobs.plan import Job, format_of
 from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
-from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
+from vivavoce.jobs.removed import noted_spans, redacted, removed_spans, speech_spans
 from vivavoce.jobs.workspace import workspace
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Outcome:
     skipped: bool = False  # an earlier run made the files
     resumable: bool = False  # it failed, and what it had finished is kept
     respoken: tuple[int, ...] = ()  # by `render`: the ids of the sentences that it spoke again
+    target: str | None = None  # which of the input's results this is, if it has several
 
 
 def finished_files(job: Job, pipeline: "Pipeline") -> tuple[Path, ...]:
@@ -108,7 +109,7 @@ def run_job(
             media = run.document.media if given is None else given.media
             media = replace(media, path=str(recording or job.input))
             layout = run.document.layout or (given.layout if given else None)
-            return locations.publish(replace(run.document, media=media, layout=layout))
+            return locations.publish(redacted(replace(run.document, media=media, layout=layout)))
 
         with closing(run):
             document = outputs.draft(work, run, finished, cancel)

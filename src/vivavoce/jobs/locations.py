@@ -16,6 +16,7 @@ from vivavoce.options import Options
 from vivavoce.privacy import is_local, public_name
 
 _FILE_OPTIONS = [option.name for option in fields(Options) if Path in get_args(option.type)]
+_PATH_OPTIONS = {*_FILE_OPTIONS, "recognizer", "translator", "voice"}
 
 
 class Locations:
@@ -33,7 +34,7 @@ class Locations:
 
     def publish_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            key: self._model_name(value) if isinstance(value, str) else value
+            key: self._model_name(value) if key in _PATH_OPTIONS else value
             for key, value in options.items()
         }
 
@@ -42,7 +43,10 @@ class Locations:
         return _with_paths(document, self._path, self._path)
 
     def resolve_options(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        resolved = {k: self._path(v) if isinstance(v, str) else v for k, v in options.items()}
+        resolved = {
+            k: self._path(v) if k in _PATH_OPTIONS and isinstance(v, str) else v
+            for k, v in options.items()
+        }
         beside = {k: str(self._folder / str(resolved[k])) for k in _FILE_OPTIONS if k in resolved}
         return resolved | {key: path for key, path in beside.items() if Path(path).exists()}
 

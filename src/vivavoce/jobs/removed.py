@@ -1,13 +1,17 @@
-"""Finds the speech whose sentence a person deleted or emptied, so that the dub can mute it."""
+"""What a person took out of a document: speech for the dub to mute, and words left in its cues."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from vivavoce.document import Document, Sentence
+from vivavoce.document import Cue, Document, Sentence
+from vivavoce.formats.subtitles.markup import tokens
 from vivavoce.jobs.receipt import Receipt
 
 Span = tuple[float, float]
 
+_WORD = re.compile(r"[^\W_]+")
 _SHORTEST_S = 0.15  # What is left over when a person corrects a time is not speech.
 
 
@@ -27,6 +31,39 @@ def removed_spans(made: Receipt, document: Document, recording: Path | None) -> 
     if recording and not made.speech and _lacks_sentences(made, document):
         speech = sorted([*speech, *_detected(recording, _spans(document.sentences))])
     return _subtract(speech, _spans(s for s in document.sentences if not _is_emptied(s)))
+
+
+def redacted(document: Document) -> Document:
+    """With x's in the layout for the words that their sentence no longer has.
+
+    The layout is a copy of a person's subtitles, so it would pass on what was deleted or replaced.
+    The lengths stay, since new words are shared out among the cues by them.
+    """
+    if document.layout is None:
+        return document
+    kept = {
+        s.id: "".join(_WORD.findall(s.source.text + (s.target.text if s.target else ""))).casefold()
+        for s in document.sentences
+    }
+
+    def masked(markup: str, format: str, letters: str) -> str:
+        def word(found: re.Match[str]) -> str:
+            return found[0] if found[0].casefold() in letters else "x" * len(found[0])
+
+        parts = tokens(markup, format)
+        return "".join(_WORD.sub(word, p.raw) if p.raw == p.text else p.raw for p in parts)
+
+    def cue(old: Cue) -> Cue:
+        spans = (
+            replace(s, text=masked(s.text, old.format, kept.get(s.sentence, "")))
+            if s.sentence
+            else s
+            for s in old.spans
+        )
+        return replace(old, spans=tuple(spans))
+
+    cues = tuple(map(cue, document.layout.cues))
+    return replace(document, layout=replace(document.layout, cues=cues))
 
 
 def _is_emptied(sentence: Sentence) -> bool:
