@@ -1,1 +1,1 @@
-"""Pretrained models: the catalogue, the cache, conversion and the Whisper engine."""
+"""Pretrained models: the catalogue, downloads, the cache and ONNX tools."""

@@ -39,7 +39,7 @@ from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
 from vivavoce.prosody.transfer import restyle, style
 from vivavoce.protocols import Cache, Clip, Speech, Utterance, Voice
-from vivavoce.text.languages import base, languages, normalize
+from vivavoce.text.languages import normalize
 from vivavoce.text.marks import parse_line
 
 __all__ = ["Branch", "Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
@@ -95,7 +95,6 @@ class Pipeline:
             raise OptionError(
                 f"a run has one target language; for {self.options.to}, use `by_target`"
             )
-        session = source.session() if isinstance(source, Branch) else session
         context = RunContext(backends, session or SessionState(speakers), media, cache, cancel)
         written = (
             list(dict.fromkeys(s.source.language for s in source)) if _is_text(source) else None
@@ -153,11 +152,6 @@ class Pipeline:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
         return Turn(tuple(recognize([clip], RunContext(self._backends, SessionState()))))
 
-    def identify(self, heard: Utterance) -> Mapping[str, float]:
-        """Each language's log probability in a window of `recognize`, if Whisper heard it."""
-        spans = heard.byproducts.spans
-        return self._backends.whisper().identify(spans[0].encoding())[0].languages if spans else {}
-
     def revise(
         self, document: Document, names: Mapping[str, str], named: Collection[str] = ()
     ) -> Document:
@@ -207,12 +201,10 @@ class Pipeline:
         first, *others = (self.options.to or "").split(",")
         return [self.replace(to=to) for to in (first, *others)] if others else [self]
 
-    def hearing(self, language: str | None) -> Self:
-        """This pipeline or, if its pack does not know the language, one that hears by Whisper."""
-        code = base(language or "")
-        if code in map(base, self.sources()) or code not in languages():
-            return self
-        return self.replace(recognizer=self.replace(recognizer=None)._backends.whisper().name)
+    def for_language(self, language: str | None) -> Self:
+        """This pipeline or, if its recogniser does not know the language, one with another."""
+        other = self._backends.recognizers.substitute(language) if language else None
+        return self.replace(recognizer=other) if other else self
 
     def check(self, *, speak: bool = True) -> None:
         """Raise `UnsupportedError` if no model serves the languages. Nothing is downloaded."""

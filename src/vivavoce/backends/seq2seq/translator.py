@@ -40,7 +40,7 @@ _PLAIN_PUNCTUATION = str.maketrans("‘’“”„«»‹›–—…¿¡", '\'
 
 
 @dataclass(frozen=True, slots=True)
-class _Piece:
+class _ModelInput:
     """As much of an utterance as the model is given at once."""
 
     text: str
@@ -82,7 +82,7 @@ class TextModel:
         answers = iter(self._answers([piece for group in groups for piece in group], to))
         return [joined([next(answers) for _ in group], to) for group in groups]
 
-    def _pieces(self, sentence: Sentence, to: str) -> list[_Piece]:
+    def _pieces(self, sentence: Sentence, to: str) -> list[_ModelInput]:
         spoken = sentence.source.language
         pair = find(self.prompts, spoken, to)
         if pair is None:
@@ -92,7 +92,7 @@ class TextModel:
         text = to_digits(truecase(plain_text(sentence.source), self._subwords.split), spoken)
         wholes = (each for whole in sentences(text, spoken) for each in _DIALOGUE.split(whole))
         parts = (part for whole in wholes for part in self._split_to_fit(whole))
-        return [_Piece(part, spoken, self.prompts[pair]) for part in parts if part]
+        return [_ModelInput(part, spoken, self.prompts[pair]) for part in parts if part]
 
     def _split_to_fit(self, text: str) -> Iterator[str]:
         """Halve a long sentence at the strongest boundary near its middle, until it fits."""
@@ -108,14 +108,14 @@ class TextModel:
         yield from self._split_to_fit(text[:cut].strip())
         yield from self._split_to_fit(text[cut:].strip())
 
-    def _answers(self, pieces: list[_Piece], to: str) -> list[Translation]:
+    def _answers(self, pieces: list[_ModelInput], to: str) -> list[Translation]:
         worded = [piece for piece in dict.fromkeys(pieces) if any(map(str.isalpha, piece.text))]
         answers = dict(zip(worded, self._decode(worded, to), strict=True))
         looped = [piece for piece in worded if Flag.REPETITION in answers[piece].flags]
         answers |= zip(looped, self._decode(looped, to, no_repeat_ngram_size=3), strict=True)
         return [answers.get(piece) or Translation(piece.text) for piece in pieces]
 
-    def _decode(self, pieces: list[_Piece], to: str, **guard: int) -> list[Translation]:
+    def _decode(self, pieces: list[_ModelInput], to: str, **guard: int) -> list[Translation]:
         sources = [self._tokens(piece) for piece in pieces]
         pending: dict[int, Any] = {}
         # Padding changes the rounding, and so at times the words: a batch has one length.
@@ -143,7 +143,7 @@ class TextModel:
         ]
 
     def _choose(
-        self, piece: _Piece, to: str, hypotheses: list[list[str]], scores: list[float]
+        self, piece: _ModelInput, to: str, hypotheses: list[list[str]], scores: list[float]
     ) -> Translation:
         """The likeliest of the hypotheses with the fewest faults."""
         candidates = [
@@ -163,7 +163,9 @@ class TextModel:
         alternatives = tuple(text for text in dict.fromkeys(others) if text and text != best.text)
         return replace(best, alternatives=alternatives)
 
-    def _candidate(self, piece: _Piece, to: str, tokens: list[str], score: float) -> Translation:
+    def _candidate(
+        self, piece: _ModelInput, to: str, tokens: list[str], score: float
+    ) -> Translation:
         ended = tokens[-1:] == [_END]
         text = self._subwords.join(tokens[len(piece.prompt.opening) : len(tokens) - ended])
         respelled = {self._in_vocabulary(word): word for word in re.findall(r"\w+", piece.text)}
@@ -172,14 +174,14 @@ class TextModel:
         flags = faults(piece.text, piece.language, text, to) + (Flag.REPETITION,) * (not ended)
         return Translation(text, math.exp(score), flags)
 
-    def _is_hallucination(self, piece: _Piece, tokens: list[str], score: float) -> bool:
+    def _is_hallucination(self, piece: _ModelInput, tokens: list[str], score: float) -> bool:
         """Whether the model doubts this, and would nearly as readily write it with no source."""
         if score > math.log(0.5) or not 8 <= len(tokens) < self._max_tokens:
             return False
         [blind] = self._model.score_batch([self._tokens(replace(piece, text="."))], [tokens[:-1]])
         return bool(score - fmean(blind.log_probs) < MIN_SOURCE_GAIN)
 
-    def _tokens(self, piece: _Piece) -> list[str]:
+    def _tokens(self, piece: _ModelInput) -> list[str]:
         words = self._subwords.split(
             piece.prompt.words + self._in_vocabulary(piece.text) + piece.stop
         )
