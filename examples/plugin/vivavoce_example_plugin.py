@@ -30,8 +30,11 @@ class Wav2Vec2:
     def recognize(self, windows, language, hints):
         for clip in windows:
             chunks = self._model(clip.samples, return_timestamps="word")["chunks"]
+            starts = [float(chunk["timestamp"][0]) for chunk in chunks] + [clip.duration]
+            # CTC ends a word where its last letter begins, which would pass for a pause.
             words = [
-                Word(chunk["text"].lower(), *map(float, chunk["timestamp"])) for chunk in chunks
+                Word(chunk["text"].lower(), start, min(float(chunk["timestamp"][1]) + 0.1, after))
+                for chunk, (start, after) in zip(chunks, pairwise(starts), strict=True)
             ]
             line = make_line((word.shifted(clip.start) for word in words), "en")
             yield Utterance(Sentence(line), clip)
