@@ -12,7 +12,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from vivavoce.document import Document, Line, Profile, Sentence, Word
-from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
+from vivavoce.formats.corpus import Interval, Row, read_corpus, write_corpus
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.glossary import read_glossary
@@ -49,7 +49,7 @@ def documents(folder: Path, share: float) -> dict[str, Callable[[], object]]:
         for n in range(int(7200 * share))
     )
     whole = Document(sentences=sentences)
-    spans = [Span(w.start, w.end, w.text) for s in sentences for w in s.source.words]
+    spans = [Interval(w.start, w.end, w.text) for s in sentences for w in s.source.words]
     at = folder.joinpath
     return {
         "write a.json": lambda: write_document(at("a.json"), whole),

@@ -20,7 +20,7 @@ from rapidfuzz.distance import Levenshtein
 from vivavoce.audio.decode import load
 from vivavoce.evaluate.metrics.lexicon import TIMED, lexicon_tallies
 from vivavoce.evaluate.metrics.scores import summarize
-from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
+from vivavoce.formats.corpus import Interval, Row, read_corpus, write_corpus
 from vivavoce.formats.pack import Pack
 from vivavoce.formats.phrasebook import read_phrasebook
 from vivavoce.listen.sentences.pauses import PauseFinder
@@ -98,7 +98,7 @@ def tested(rows, pack, to, books):
             utterance = max(pieces, key=lambda piece: piece.clip.duration)
             whole.append(len(pieces) == 1)
             line = make_line((w for piece in pieces for w in piece.sentence.source.words), "mis")
-            times = tuple(Span(word.start, word.end, word.text) for word in line.words)
+            times = tuple(Interval(word.start, word.end, word.text) for word in line.words)
             outputs.append(Row(id=row.id, text=plain_text(line), word_times=times))
             ranked = translator.rank(utterance, to)
             right = letters(book[row.id].lower())
@@ -203,7 +203,7 @@ def recognizers(corpora, folder):
 
 def evenly(row):
     edges = np.linspace(row.word_times[0].start, row.word_times[-1].end, len(row.word_times) + 1)
-    return replace(row, word_times=tuple(Span(start, start, "") for start in edges[:-1]))
+    return replace(row, word_times=tuple(Interval(start, start, "") for start in edges[:-1]))
 
 
 def hungarians(corpora):

@@ -31,21 +31,21 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], ahead: int) -> Gener
     closed = threading.Event()
     futures: SimpleQueue[Future[R] | None] = SimpleQueue()
 
-    def heed() -> None:
+    def check_open() -> None:
         if closed.is_set() or exiting():
             raise CancelledError("the work was abandoned")
 
     def take_room() -> None:
         while not room.acquire(timeout=WAKE_S):
-            heed()
-        heed()
+            check_open()
+        check_open()
 
     def draw() -> None:
         with ThreadPoolExecutor(ahead) as pool:
             try:
                 take_room()
                 for item in source:
-                    heed()
+                    check_open()
                     futures.put(pool.submit(work, item))
                     take_room()
             except BaseException as error:  # noqa: BLE001  The reader raises it, in its turn.

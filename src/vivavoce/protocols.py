@@ -4,7 +4,7 @@ A backend may be called from several threads at once, so it keeps no state betwe
 be remembered along one recording lives in an object made for that recording.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -60,6 +60,7 @@ class Byproducts:
     english: str | None = None  # its own translation of exactly these words
     english_logprobs: tuple[float, ...] = ()  # of that translation's tokens
     spans: tuple[EncodedSpan, ...] = ()  # its sound as encoded, to decode more from
+    languages: Callable[[], Mapping[str, float]] = dict  # gives each language's log probability
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -2,11 +2,11 @@ import pytest
 
 from vivavoce.evaluate.metrics.lexicon import BOUNDARY, TIMED, TOKEN, lexicon_tallies, near
 from vivavoce.evaluate.metrics.scores import summarize
-from vivavoce.formats.corpus import Row, Span
+from vivavoce.formats.corpus import Interval, Row
 
 
 def row(text, starts=(), **translations):
-    times = tuple(Span(start, start + 0.1, "x") for start in starts)
+    times = tuple(Interval(start, start + 0.1, "x") for start in starts)
     return Row(id="", text=text, word_times=times, translations=translations)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from vivavoce.errors import InputError
-from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
+from vivavoce.formats.corpus import Interval, Row, read_corpus, write_corpus
 
 JSONL = (
     '{"id": 7, "audio": "a/1.wav", "language": "fr", "text": "un *petit* chien", "start": 1.5,'
@@ -27,7 +27,7 @@ def test_every_field_is_read_from_either_format(tmp_path, name, text):
         translations={"en": "a small dog"},
         start=1.5,
         end=62,
-        word_times=(Span(0, 0.2, "un"),),
+        word_times=(Interval(0, 0.2, "un"),),
         phones=("a", "b"),
         extra={"take": "2"},
     )

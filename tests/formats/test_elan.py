@@ -5,7 +5,7 @@ import pytest
 from readers import SAMPLES
 
 from vivavoce.errors import InputError, OptionError
-from vivavoce.formats.corpus import Span
+from vivavoce.formats.corpus import Interval
 from vivavoce.formats.elan import read_elan, write_elan
 
 SESSION = (SAMPLES / "elan.eaf").read_text("utf-8")
@@ -56,7 +56,7 @@ def test_a_damaged_file_is_named(session, text):
 
 
 def test_words_between_which_no_time_was_set_keep_their_order(tmp_path):
-    words = [Span(n, n + 1, word) for n, word in enumerate(["we", "are", "all", "here"])]
+    words = [Interval(n, n + 1, word) for n, word in enumerate(["we", "are", "all", "here"])]
     write_elan(path := tmp_path / "a.eaf", {"en": words}, tmp_path / "a.wav")
     path.write_text(re.sub(' TIME_VALUE="[123]000"', "", path.read_text("utf-8")), "utf-8")
     (row,) = read_elan(path, ["en=en"])
@@ -64,7 +64,10 @@ def test_words_between_which_no_time_was_set_keep_their_order(tmp_path):
 
 
 def test_phones_timed_one_by_one_join_their_sentence(tmp_path):
-    tiers = {"en": [Span(1, 2, "I am")], "ipa": [Span(1, 1.2, "s"), Span(1.2, 2, "e m")]}
+    tiers = {
+        "en": [Interval(1, 2, "I am")],
+        "ipa": [Interval(1, 1.2, "s"), Interval(1.2, 2, "e m")],
+    }
     write_elan(tmp_path / "a.eaf", tiers, tmp_path / "a.wav")
     (row,) = read_elan(tmp_path / "a.eaf", ["phones=ipa", "en=en"])
     assert (row.start, row.end, row.phones) == (1, 2, ("s", "e", "m"))
@@ -73,7 +76,7 @@ def test_phones_timed_one_by_one_join_their_sentence(tmp_path):
 @pytest.mark.parametrize("copied", [True, False])
 def test_new_tiers_read_back_and_spare_the_old(session, copied):
     copy, audio = session.parent / "out" / "copy.eaf", session.parent / "disk" / "day 1.wav"
-    spans = [Span(1.5, 2.1, "<bo>"), Span(2.0, 2.4, "lan")]
+    spans = [Interval(1.5, 2.1, "<bo>"), Interval(2.0, 2.4, "lan")]
     write_elan(copy, {"words": spans}, audio, session if copied else None)
     rows = read_elan(copy, ["phones=words-2" if copied else "phones=words"])
     assert [(r.start, r.end, *r.phones) for r in rows] == [(1.5, 2.1, "<bo>"), (2.1, 2.4, "lan")]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from parselmouth.praat import call
 
 from vivavoce.document import Document, Sentence
-from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
+from vivavoce.formats.corpus import Interval, Row, read_corpus, write_corpus
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.glossary import Form, read_glossary
@@ -117,7 +117,7 @@ def test_lexicons(folder, rows):
 
 @given(st.lists(TEXT, min_size=1, max_size=3))
 def test_elan_and_praat(folder, labels):
-    spans = [Span(n, n + 1, label) for n, label in enumerate(labels)]
+    spans = [Interval(n, n + 1, label) for n, label in enumerate(labels)]
     write_elan(folder / "a.eaf", {"notes": spans}, folder / "a.wav")
     rows = read_elan(folder / "a.eaf", ["en=notes"])
     assert [(row.start, row.end, row.translations["en"]) for row in rows] == spans

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from fractions import Fraction
 from io import BytesIO
 from itertools import chain, takewhile
@@ -54,6 +54,10 @@ _RESET_S = 1.0  # a stream whose timestamps go back further has begun a new cloc
 _CREDITS = frozenset(
     ("title", "artist", "album", "album_artist", "composer", "copyright", "date", "description")
 ) | {"episode_id", "genre", "network", "season_number", "show", "synopsis"}
+# What players need of a track: its name and language, how to show it, and a font's file.
+_TRACK_TAGS = frozenset(
+    ("title", "name", "language", "timecode", "alpha_mode", "stereo_mode", "filename", "mimetype")
+)
 _QUICKTIME = {"deu": "ger", "zho": "chi", "nld": "dut", "swe": "sve", "ell": "gre", "fas": "per"}
 
 
@@ -99,7 +103,7 @@ def write_video(
     rate, channels = dubs[0].rate, probe(source).channels
     try:
         with opened(Path(source)) as original, created(path, kind.format) as video:
-            video.metadata.update(_credits(original.metadata))
+            video.metadata.update(_only(_CREDITS, original.metadata))
             if start is None and end is None:
                 video.set_chapters(original.chapters())
             shown, spoken = picture(original), sound_track(original, source)
@@ -188,9 +192,9 @@ def _code(language: str, kind: Container) -> str:
     return _QUICKTIME.get(language, language) if kind.format == "mov" else language
 
 
-def _credits(metadata: dict[str, str]) -> dict[str, str]:
+def _only(tags: Set[str], metadata: dict[str, str]) -> dict[str, str]:
     """Without what a camera or an editor adds unseen, such as the place and the project's path."""
-    return {key: value for key, value in metadata.items() if key.lower() in _CREDITS}
+    return {key: value for key, value in metadata.items() if key.lower() in tags}
 
 
 def _fits(track: Stream, kind: Container) -> bool:
@@ -213,7 +217,7 @@ def _is_wanted(track: Stream, kind: Container) -> bool:
 
 def _add_copy(video: OutputContainer, track: Stream) -> Stream:
     copy = video.add_stream_from_template(track, opaque=True)
-    copy.metadata.update(track.metadata)
+    copy.metadata.update(_only(_TRACK_TAGS, track.metadata))
     copy.disposition = track.disposition
     if track.type == "video" and track.codec_context and track.codec_tag == "hvc1":
         copy.codec_tag = "hvc1"  # Apple's players refuse HEVC under FFmpeg's usual tag

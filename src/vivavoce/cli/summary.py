@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from vivavoce.cli.console import clock, echo, say, styled, warn
 from vivavoce.document import Flag, Line, Sentence
@@ -30,22 +29,24 @@ _REASONS = {
 class Summary:
     def __init__(self) -> None:
         self._count = 0
-        self._skipped: list[Path] = []
+        self._skipped: list[str] = []
         self._failures: list[str] = []
 
     def add(self, outcome: Outcome) -> None:
         self._count += 1
+        name = f"{outcome.input} into {outcome.target}" if outcome.target else str(outcome.input)
         if outcome.error:
             cause = str(outcome.error)
-            cause = cause if outcome.input.name in cause else f"{outcome.input}: {cause}"
+            if outcome.target or outcome.input.name not in cause:
+                cause = f"{name}: {cause}"
             kept = ". What was finished is kept, and the same command resumes" * outcome.resumable
             self._failures.append(cause)
             warn(f"Error: {cause}{kept}", "red")
         elif outcome.skipped:
-            self._skipped.append(outcome.input)
+            self._skipped.append(name)
         else:
             if outcome.document:
-                _describe(outcome.input, outcome.document.sentences)
+                _describe(name, outcome.document.sentences)
             say(f"  Wrote {', '.join(map(str, outcome.files))}")
 
     def close(self) -> bool:
@@ -75,7 +76,7 @@ def name_flags(sentences: Sequence[Sentence]) -> None:
         say(f"    Also {', '.join(others[:_LISTED])}{more}", "yellow")
 
 
-def _describe(path: Path, sentences: Sequence[Sentence]) -> None:
+def _describe(path: str, sentences: Sequence[Sentence]) -> None:
     heard = [sentence for sentence in sentences if sentence.source.words]
     rejected = sum(sentence.not_understood for sentence in sentences)
     if not heard:

@@ -35,7 +35,7 @@ _LOWEST_RATE, _HIGHEST_RATE = 24_000, 48_000  # of a mix that does not follow it
 _MARGIN_FRAMES = 2 + math.ceil(LIMITER_REACH_S * FRAMES_PER_S)
 
 
-class _Span(NamedTuple):
+class _GainSpan(NamedTuple):
     """Samples of the mix, and the gain of the original in them."""
 
     first: int
@@ -43,7 +43,7 @@ class _Span(NamedTuple):
     gain: float = 0.0
 
 
-Placed = TypeVar("Placed", _Span, Take)
+Placed = TypeVar("Placed", _GainSpan, Take)
 
 
 class Tile(NamedTuple):
@@ -164,7 +164,7 @@ class Mixer:
             np.maximum(gains, self._envelope(span, _KEPT_MARGIN_S, first, last), out=gains)
         return tile.original * gains[:, None] + beneath * (1 - gains[:, None])
 
-    def _envelope(self, span: _Span, fade_s: float, first: int, last: int) -> Floats:
+    def _envelope(self, span: _GainSpan, fade_s: float, first: int, last: int) -> Floats:
         fade, outside = self.format.at(fade_s), float(span.gain < 1)
         corners = [span.first - fade, span.first, span.last, span.last + fade]
         gains = [outside, span.gain, span.gain, outside]
@@ -178,7 +178,7 @@ class Mixer:
         )
 
     def _analysed(
-        self, sentences: Iterable[Sentence], gone: list[_Span], cache: Cache, version: object
+        self, sentences: Iterable[Sentence], gone: list[_GainSpan], cache: Cache, version: object
     ) -> Original | None:
         if self._reader is None:
             return None
@@ -190,8 +190,8 @@ class Mixer:
         return Original(self._reader, self.format, speech if needed else [], cache, version)
 
     def _edits(
-        self, said: Iterable[tuple[Sentence, Take | None]], gone: list[_Span]
-    ) -> tuple[list[_Span], list[_Span], list[Take]]:
+        self, said: Iterable[tuple[Sentence, Take | None]], gone: list[_GainSpan]
+    ) -> tuple[list[_GainSpan], list[_GainSpan], list[Take]]:
         """Where the original dips, where it must not, and the pieces of it that are moved."""
         dips, intact, moved = [*gone], [], []
         ducked = _DUCKED * (self._options.background == "duck")
@@ -201,7 +201,7 @@ class Mixer:
                 if source and not any(a <= sum(source[:2]) / 2 <= b for a, b, _ in gone):
                     intact.append(source)  # It has no translation.
                 continue
-            dubbed = _Span(self.format.at(target.start), self.format.at(target.end))
+            dubbed = _GainSpan(self.format.at(target.start), self.format.at(target.end))
             source = source or dubbed
             in_place = abs(source.first - dubbed.first) <= self.format.at(0.001)
             if not take and in_place and self._replaces_voice:
@@ -210,12 +210,14 @@ class Mixer:
             if not take and self._reader:
                 moved.append(self._moved(sentence.speaker, source, dubbed, self._reader))
             both = min(source.first, dubbed.first), max(source.last, dubbed.last)
-            dips.append(source if self._replaces_voice else _Span(*both, ducked if take else 0.0))
+            dips.append(
+                source if self._replaces_voice else _GainSpan(*both, ducked if take else 0.0)
+            )
         margin = self.format.at(_KEPT_MARGIN_S)
-        intact = [_Span(a - margin, b + margin, 1.0) for a, b, _ in intact]
+        intact = [_GainSpan(a - margin, b + margin, 1.0) for a, b, _ in intact]
         return self._widened(dips), intact if self._replaces_voice else [], moved
 
-    def _moved(self, speaker: str, source: _Span, dubbed: _Span, reader: Reader) -> Take:
+    def _moved(self, speaker: str, source: _GainSpan, dubbed: _GainSpan, reader: Reader) -> Take:
         """A sentence that needs no translation, in its own sound, where it was placed."""
         hop, fade = self.format.hop, self.format.at(_KEPT_MARGIN_S)
         margin = min(fade, dubbed.first)
@@ -228,13 +230,13 @@ class Mixer:
         samples = samples[first - start :][:length] * fades.clip(0, 1).astype(np.float32)[:, None]
         return self._spool.add(speaker, dubbed.first - margin, samples, self.format.rate, None)
 
-    def _widened(self, spans: Iterable[_Span]) -> list[_Span]:
-        at, dips = self.format.at, list[_Span]()
+    def _widened(self, spans: Iterable[_GainSpan]) -> list[_GainSpan]:
+        at, dips = self.format.at, list[_GainSpan]()
         for span in sorted(spans):
             first = span.first - at(_BEFORE_S)
             if dips and first - dips[-1].last < at(_SHORTEST_S + 2 * _FADE_S):
                 first = min(first, dips[-1].last)
-            dips.append(_Span(first, span.last + at(_AFTER_S), span.gain))
+            dips.append(_GainSpan(first, span.last + at(_AFTER_S), span.gain))
         return dips
 
     def _least_length(self, source: Sound | None, track: Path | None) -> int:
@@ -259,11 +261,11 @@ class Mixer:
         margin, size = _MARGIN_FRAMES * self.format.hop, self.format.tile
         return number * size - margin, (number + 1) * size + margin
 
-    def _source_span(self, line: Line) -> _Span | None:
+    def _source_span(self, line: Line) -> _GainSpan | None:
         return None if line.start is None or line.end is None else self._span(line.start, line.end)
 
-    def _span(self, start: float, end: float) -> _Span:
-        return _Span(self.format.at(start - self._origin), self.format.at(end - self._origin))
+    def _span(self, start: float, end: float) -> _GainSpan:
+        return _GainSpan(self.format.at(start - self._origin), self.format.at(end - self._origin))
 
 
 def _format(source: Sound | None, track: Path | None, options: Options) -> Format:

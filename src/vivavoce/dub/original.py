@@ -96,7 +96,7 @@ class Reader:
                 raise
 
 
-class _Tile(NamedTuple):
+class _AnalysedTile(NamedTuple):
     key: str
     length: int
     powers: Floats
@@ -126,7 +126,7 @@ class Original:
     ) -> None:
         self._format, self._cache = form, cache
         self._found = lru_cache(16)(self._load)
-        self._tiles: list[_Tile] = []
+        self._tiles: list[_AnalysedTile] = []
         jobs = self._jobs(reader, speech, repr((_RECIPE, version, form)).encode())
         self._tiles += ordered_map(self._analysed, jobs, min(usable_cores(), 8))
         self.length = sum(tile.length for tile in self._tiles)
@@ -158,7 +158,7 @@ class Original:
         hop = self._format.hop
         return [tile.key for tile, _, _ in self._parts(first // hop, last // hop + 1)]
 
-    def _parts(self, first: int, last: int) -> Iterator[tuple[_Tile, slice, int]]:
+    def _parts(self, first: int, last: int) -> Iterator[tuple[_AnalysedTile, slice, int]]:
         """For a range of frames: each tile that has some, their place in it, and the first."""
         for index in range(max(first, 0) // TILE_FRAMES, -(-last // TILE_FRAMES)):
             if index < len(self._tiles):
@@ -168,7 +168,7 @@ class Original:
 
     def _jobs(
         self, reader: Reader, speech: Sequence[tuple[int, int]], version: bytes
-    ) -> Iterator[_Tile | _Excerpt]:
+    ) -> Iterator[_AnalysedTile | _Excerpt]:
         """Each tile as it was cached, or else its sound and which of its frames hold speech."""
         form = self._format
         spans = np.array(speech, int).reshape(-1, 2) // form.hop
@@ -193,8 +193,8 @@ class Original:
             if length < form.tile:
                 return
 
-    def _analysed(self, job: _Tile | _Excerpt) -> _Tile:
-        if isinstance(job, _Tile):
+    def _analysed(self, job: _AnalysedTile | _Excerpt) -> _AnalysedTile:
+        if isinstance(job, _AnalysedTile):
             return job
         (key, length, samples, speaking, recorded), (rate, channels) = job, self._format
         hop, own = self._format.hop, slice(_CONTEXT_FRAMES, -_CONTEXT_FRAMES)
@@ -214,9 +214,9 @@ class Original:
         return Separation(*(arrays[name] for name in Separation._fields))
 
 
-def _summary(key: str, arrays: dict[str, NDArray[Any]]) -> _Tile:
+def _summary(key: str, arrays: dict[str, NDArray[Any]]) -> _AnalysedTile:
     voice = arrays["voice"].copy() if "voice" in arrays else None
-    return _Tile(key, int(arrays["length"]), arrays["powers"].copy(), voice)
+    return _AnalysedTile(key, int(arrays["length"]), arrays["powers"].copy(), voice)
 
 
 def _packed(arrays: dict[str, NDArray[Any]]) -> bytes:

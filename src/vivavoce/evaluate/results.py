@@ -9,7 +9,7 @@ from typing import Any
 from vivavoce.document import Flag
 from vivavoce.evaluate.metrics.lexicon import lexicon_tallies
 from vivavoce.evaluate.metrics.scores import CONFIDENCE, RESAMPLES, Score, Tally, summarize
-from vivavoce.formats.corpus import Row, Span
+from vivavoce.formats.corpus import Interval, Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class Output:
     text: str | None = None
     translation: str | None = None
     heard: str | None = None  # the spoken translation, as a recogniser heard it
-    word_times: tuple[Span, ...] = ()
+    word_times: tuple[Interval, ...] = ()
     flags: tuple[Flag, ...] = ()
     measured: Tally = field(default_factory=dict)  # from sound, which is not kept
     models: Mapping[str, str] = field(default_factory=dict)

@@ -29,7 +29,7 @@ from vivavoce.evaluate.metrics.scores import Tally
 from vivavoce.evaluate.metrics.text import dub_tally
 from vivavoce.evaluate.metrics.timing import pace_tally, speech_spans, timing_tally
 from vivavoce.evaluate.results import Output
-from vivavoce.formats.corpus import Row, Span
+from vivavoce.formats.corpus import Interval, Row
 from vivavoce.jobs.soundtrack import BACKGROUND, Tracks, write_soundtrack
 from vivavoce.options import Prosody
 from vivavoce.pipeline import Pipeline, Result, Run, Sound
@@ -90,7 +90,7 @@ def attempt(pipeline: Pipeline, trial: Trial) -> Output:
         trial.blank,
         text=None if setup.from_text else _text(s.source for s in sentences),
         translation=to and _text(s.target for s in sentences if s.target),
-        word_times=tuple(Span(w.start or 0, w.end or 0, w.text) for w in words),
+        word_times=tuple(Interval(w.start or 0, w.end or 0, w.text) for w in words),
         flags=tuple(dict.fromkeys(flag for s in sentences for flag in s.flags)),
         models=dict(run.document.models),
     )

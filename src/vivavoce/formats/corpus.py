@@ -30,7 +30,7 @@ HELD_OUT = ("test", "dev", "val", "valid", "validation", "eval")
 """The splits that nothing is trained on."""
 
 
-class Span(NamedTuple):
+class Interval(NamedTuple):
     start: float
     end: float
     label: str
@@ -51,7 +51,7 @@ class Row:
     translations: Mapping[str, str] = field(default_factory=dict)
     start: float | None = None
     end: float | None = None
-    word_times: tuple[Span, ...] = ()
+    word_times: tuple[Interval, ...] = ()
     phones: tuple[str, ...] = ()
     intent: str | None = None
     split: str | None = None
@@ -248,12 +248,14 @@ def _translations(value: object) -> dict[str, str]:
     return {normalize(tag): _text(text) for tag, text in value.items() if text and _text(text)}
 
 
-def read_spans(value: object) -> tuple[Span, ...]:
+def read_spans(value: object) -> tuple[Interval, ...]:
     """A list of `[start, end, label]`, or the JSON of one: `word_times`, and extras like it."""
     value = parse_json(value) if isinstance(value, str) and value.startswith("[") else value
     if not isinstance(value, list) or any(not isinstance(s, list) or len(s) != 3 for s in value):
         raise TypeError("must be a list of [start, end, word]")
-    return tuple(Span(_seconds(start), _seconds(end), _text(text)) for start, end, text in value)
+    return tuple(
+        Interval(_seconds(start), _seconds(end), _text(text)) for start, end, text in value
+    )
 
 
 _SPECIAL: dict[str, Callable[[Any], object]] = {

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from vivavoce.errors import InputError, OptionError, excerpt
 from vivavoce.files import composed, read_bytes, staged
-from vivavoce.formats.corpus import Row, Span
+from vivavoce.formats.corpus import Interval, Row
 from vivavoce.text.languages import normalize
 
 PHONES = "phones"
@@ -105,7 +105,7 @@ def _gathered(stretches: Iterable[_Stretch]) -> list[_Stretch]:
 
 
 def write_elan(
-    path: Path, tiers: Mapping[str, Sequence[Span]], audio: Path, source: Path | None = None
+    path: Path, tiers: Mapping[str, Sequence[Interval]], audio: Path, source: Path | None = None
 ) -> None:
     """Write a copy of `source`, or a new file, with more tiers. Times are in the recording."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -283,7 +283,7 @@ def _url(text: str) -> str:
     return _NOT_XML.sub(lambda found: quote(found[0], errors="surrogateescape"), text)
 
 
-def _apart(spans: Sequence[Span], origin_s: float) -> Iterator[tuple[int, int, str]]:
+def _apart(spans: Sequence[Interval], origin_s: float) -> Iterator[tuple[int, int, str]]:
     """In milliseconds, and trimmed: ELAN allows no overlap within a tier."""
     now = 0
     for span in sorted(spans):

@@ -29,7 +29,7 @@ from vivavoce.jobs.receipt import (
     restored,
     takes,
 )
-from vivavoce.jobs.removed import noted_spans, removed_spans, speech_spans
+from vivavoce.jobs.removed import noted_spans, redacted, removed_spans, speech_spans
 from vivavoce.jobs.review import corrected_files, keep_sheets, reviewed
 from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
@@ -85,7 +85,7 @@ def render(
 
     def published(done: Document) -> Document:
         media = replace(document.media, path=str(recording) if recording else None)
-        done = locations.publish(replace(done, media=media))
+        done = locations.publish(redacted(replace(done, media=media)))
         return done if recording else replace(done, media=_without_folders(document.media))
 
     pipeline = pipeline.replace(report=report)

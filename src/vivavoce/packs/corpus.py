@@ -9,7 +9,7 @@ from typing import Self
 
 from vivavoce.audio.decode import load
 from vivavoce.errors import InputError, OptionError
-from vivavoce.formats.corpus import HELD_OUT, Problem, Row, Span, lack, refuse, scan_corpus
+from vivavoce.formats.corpus import HELD_OUT, Interval, Problem, Row, lack, refuse, scan_corpus
 from vivavoce.protocols import RATE, Floats
 from vivavoce.text.languages import base, normalize
 
@@ -90,10 +90,10 @@ class Corpus:
         refuse(self.path, self._problems)
 
 
-def in_recording(row: Row, spans: Iterable[Span]) -> list[Span]:
+def in_recording(row: Row, spans: Iterable[Interval]) -> list[Interval]:
     """A row's times count from its start."""
     origin = row.start or 0.0
-    return [Span(round(origin + a, 3), round(origin + b, 3), label) for a, b, label in spans]
+    return [Interval(round(origin + a, 3), round(origin + b, 3), label) for a, b, label in spans]
 
 
 def load_recording(audio: Path, start: float | None = None, end: float | None = None) -> Floats:

@@ -70,7 +70,7 @@ def align(sentences: Sequence[Sentence], clauses: Sequence[Clause], embed: Embed
     )
     anchors = _anchors(said, given, clauses)
     clauses = _retimed(sentences, clauses, anchors)
-    beads = _Search(sentences, clauses, said, given, anchors).beads()
+    beads = _BeadSearch(sentences, clauses, said, given, anchors).beads()
     return Alignment(beads, clauses, len(anchors))
 
 
@@ -145,7 +145,7 @@ def _sums(values: Sequence[float] | Floats) -> Array:
     return np.insert(np.cumsum(values, axis=0, dtype=np.float64), 0, 0, axis=0)
 
 
-class _Search:
+class _BeadSearch:
     def __init__(
         self,
         sentences: Sequence[Sentence],

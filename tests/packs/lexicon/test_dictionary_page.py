@@ -2,7 +2,7 @@ from browser import fits_the_screen, opened
 from recordings import tone
 
 from vivavoce.audio.encode import write_audio
-from vivavoce.formats.corpus import Row, Span
+from vivavoce.formats.corpus import Interval, Row
 from vivavoce.packs.lexicon.dictionary_page import write_dictionary
 from vivavoce.packs.lexicon.storage import Entry
 from vivavoce.protocols import RATE
@@ -17,7 +17,7 @@ def test_a_word_is_found_by_its_meaning_and_played_and_markup_stays_text(tmp_pat
         id="1",
         audio=tmp_path / "a.wav",
         translations={"fr": MARKUP},
-        word_times=(Span(0, 0.5, "wa"), Span(0.5, 1.5, "kema")),
+        word_times=(Interval(0, 0.5, "wa"), Interval(0.5, 1.5, "kema")),
         extra={"pronunciations": ["w a", "k e"]},
     )
     write_dictionary(path := tmp_path / "a.html", MARKUP, entries, [row], recordings=True)

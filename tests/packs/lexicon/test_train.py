@@ -15,7 +15,7 @@ from vivavoce.document import Flag, Sentence
 from vivavoce.errors import InputError, OutputError, UnsupportedError
 from vivavoce.evaluate.metrics.lexicon import lexicon_tallies
 from vivavoce.evaluate.metrics.scores import summarize
-from vivavoce.formats.corpus import Row, Span, read_corpus, write_corpus
+from vivavoce.formats.corpus import Interval, Row, read_corpus, write_corpus
 from vivavoce.formats.elan import read_elan, write_elan
 from vivavoce.formats.table import read_cells, write_table
 from vivavoce.packs.lexicon.storage import read_entries
@@ -63,7 +63,10 @@ def spoken(hungarian, tmp_path_factory):
     edges = np.cumsum([0, *map(len, clips)]) / RATE
     write_audio(folder / "day.wav", clips, RATE)
     tiers = {
-        tag: [Span(*edges[n : n + 2], strip_marks(r.translations[tag])) for n, r in enumerate(rows)]
+        tag: [
+            Interval(*edges[n : n + 2], strip_marks(r.translations[tag]))
+            for n, r in enumerate(rows)
+        ]
         for tag in ("en", "de")
     }
     write_elan(folder / "day.eaf", tiers, folder / "day.wav")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, combinations
 
 import numpy as np
@@ -172,7 +173,8 @@ class WhisperRecognizer:
             states, rows = np.split(rows, [len(words)])
             encoding = _for_decoding(fresh[number].encoding) if fresh else self._encoder_of(part)
             spans = (EncodedSpan(encoding, part.start, part.start, part.end),)
-            byproducts = Byproducts(encoder.name, states, english, tuple(logprobs), spans)
+            scores = partial(_language_scores, self.engine, encoding)
+            byproducts = Byproducts(encoder.name, states, english, tuple(logprobs), spans, scores)
             utterances.append(Utterance(sentence, part, byproducts))
         return utterances
 
@@ -181,6 +183,10 @@ def _to_record(part: WindowTranscript) -> list[object]:
     words = [[word.text, word.start, word.end, word.joined] for word in part.words]
     english = part.english, part.english_logprobs
     return [part.clip.start, part.clip.end, words, part.confidence, part.flags, *english]
+
+
+def _language_scores(engine: Whisper, encoding: Callable[[], Encoding]) -> dict[str, float]:
+    return engine.identify(encoding())[0].languages
 
 
 def _for_decoding(encoding: Encoding) -> Callable[[], Encoding]:

@@ -24,7 +24,7 @@ Row = tuple[Word, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class _Draft:
+class _DraftCue:
     """A cue with the times of its speech."""
 
     start: float
@@ -49,7 +49,7 @@ def make_cues(
     `origin` is the time in the source at which the dub begins, if it is of an excerpt.
     """
     style = style or read_style(None, shown_language(sentences, side))
-    drafts: list[_Draft] = []
+    drafts: list[_DraftCue] = []
     for sentence in sentences:
         lines = shown(sentence, side)
         source = sentence.source.shifted(-origin)
@@ -77,13 +77,13 @@ def row_markup(words: Iterable[Word], format: str, italics: bool) -> str:
     return marked_up(((text.replace("\n", " "), "i" * on) for text, on in stretches), format)
 
 
-def _text(draft: _Draft, style: Style) -> str:
+def _text(draft: _DraftCue, style: Style) -> str:
     rows = (row_markup(row, "vtt", style.italics) for row in draft.rows)
     pairs = zip(rows, draft.languages, strict=True)
     return "\n".join(right_to_left(row) if language(tag).rtl else row for row, tag in pairs)
 
 
-def _drafts(lines: list[Line], clock: Line, style: Style) -> Iterator[_Draft]:
+def _drafts(lines: list[Line], clock: Line, style: Style) -> Iterator[_DraftCue]:
     """With two sides, each has one row, and the side with fewer pieces stays up for longer."""
     style = replace(style, lines=1) if len(lines) > 1 else style
     sides = [
@@ -116,7 +116,7 @@ def _narrow(word: Word, columns: int) -> Iterator[Word]:
     yield word
 
 
-def _pieces(words: list[Word], tag: str, style: Style) -> list[_Draft]:
+def _pieces(words: list[Word], tag: str, style: Style) -> list[_DraftCue]:
     """The cheapest way to cut the words into cues, by dynamic programming."""
     most, places, breaks = style.line_length, edges(words), break_costs(words, tag)
     pauses = [0.0, *((b.start or 0) - (a.end or 0) for a, b in pairwise(words))]
@@ -160,12 +160,12 @@ def _pieces(words: list[Word], tag: str, style: Style) -> list[_Draft]:
         _, first, cut = best[last]
         rows = tuple(tuple(row) for row in (words[first:cut], words[cut:last]) if row)
         start, end = words[first].start or 0.0, words[last - 1].end or 0.0
-        drafts.append(_Draft(start, end, rows, (tag,) * len(rows)))
+        drafts.append(_DraftCue(start, end, rows, (tag,) * len(rows)))
         last = first
     return drafts[::-1]
 
 
-def _paired(drafts: Sequence[_Draft], style: Style) -> Iterator[_Draft]:
+def _paired(drafts: Sequence[_DraftCue], style: Style) -> Iterator[_DraftCue]:
     """Two single rows share a cue if one of them is hurried. Two speakers get a dash each."""
     index = 0
     while index < len(drafts):
@@ -185,7 +185,7 @@ def _paired(drafts: Sequence[_Draft], style: Style) -> Iterator[_Draft]:
             if hurried and close and all(width(join_words(r)) <= style.line_length for r in rows):
                 languages = first.languages + second.languages
                 first, index = (
-                    _Draft(first.start, max(first.end, second.end), rows, languages),
+                    _DraftCue(first.start, max(first.end, second.end), rows, languages),
                     index + 1,
                 )
         yield first

@@ -47,7 +47,7 @@ def read_ttml(text: str, name: str) -> Layout:
     text = _DRAFTS.sub(lambda draft: _TT + "#styling" * bool(draft[1]), text.lstrip())
     try:
         root = ET.fromstring(text)
-        cues = tuple(_Reader(root, name).cues(root, 0.0, math.inf, {}))
+        cues = tuple(_TtmlReader(root, name).cues(root, 0.0, math.inf, {}))
         head = root.find(f"{{{_TT}}}head")
         styles = "" if head is None else _serialized(head)
     except (ET.ParseError, RecursionError, ValueError, ZeroDivisionError) as error:
@@ -77,7 +77,7 @@ def to_ttml(cues: Sequence[Cue], language: str, header: str = "") -> str:
     return "\n".join([*rows, "</div></body>", "</tt>", ""])
 
 
-class _Reader:
+class _TtmlReader:
     def __init__(self, root: ET.Element, name: str) -> None:
         if _local(root.tag) != "tt":
             raise ValueError("its root is not <tt>")

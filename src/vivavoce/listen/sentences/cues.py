@@ -75,11 +75,13 @@ class BoundaryCues:
 
     def of_pauses(self, gaps: Sequence[Gap]) -> Reals:
         leaves = np.searchsorted(self.thresholds_s, [gap.pause_s for gap in gaps])
-        rows = np.array(self.pauses)
+        read, rows = np.array(self.pauses), np.array(self.pauses)
         # The tree is grown on read speech. In fast speech, sentences end in its first two leaves.
         fast = np.log(np.where(np.arange(len(rows)) < 2, _FAST / 2, 1e-9))
         rows[:, Event.SENTENCE] = np.logaddexp(rows[:, Event.SENTENCE] + np.log(1 - _FAST), fast)
-        return rows[leaves]
+        # With no marks to speak against it, that would cut plain sentences to pieces.
+        unmarked = np.array([gap.setting == "unpunctuated" for gap in gaps], bool)
+        return np.where(unmarked[:, None], read[leaves], rows[leaves])
 
     def of_marks(self, gaps: Sequence[Gap]) -> Reals:
         rows = [self.marks.get(gap.setting, {}).get(gap.mark, (0.0, 0.0, 0.0)) for gap in gaps]

@@ -8,7 +8,7 @@ from typing import Self
 
 from vivavoce.packs.concepts.maxent import BIAS, Choice, Maxent, beam_search
 from vivavoce.packs.concepts.parser import Tree
-from vivavoce.packs.concepts.tokens import NUMBER, Token, shape
+from vivavoce.packs.concepts.tokens import NUMBER, WordToken, shape
 
 COPY, NOTHING = "<copy>", ""
 
@@ -52,7 +52,7 @@ class WordChoiceModel:
         names = sorted(concept for concept in +copies if concept)
         return cls(counts, dictionary, names, Maxent.fit(choices, variance=0.3))
 
-    def unknown(self, tree: Tree) -> list[Token]:
+    def unknown(self, tree: Tree) -> list[WordToken]:
         """The words without a translation, but for names: those with a capital, or in `names`."""
         return [
             token
@@ -76,7 +76,7 @@ class WordChoiceModel:
 
 
 def _options(
-    token: Token, counts: Mapping[str, int], dictionary: Mapping[str, str]
+    token: WordToken, counts: Mapping[str, int], dictionary: Mapping[str, str]
 ) -> dict[str, tuple[str, ...]]:
     """Each rendering's tags. A number or an unknown word is never left out."""
     if token.term is not None or token.key == NUMBER:

@@ -10,12 +10,12 @@ import numpy as np
 
 from vivavoce.learn.ngram import Reals
 from vivavoce.packs.concepts.maxent import Choice, Maxent
-from vivavoce.packs.concepts.tokens import Token, shape
+from vivavoce.packs.concepts.tokens import WordToken, shape
 
 _OUTSIDE = "-"
 
 
-class Phrase(NamedTuple):
+class ConceptPhrase(NamedTuple):
     """A concept's tokens, or one token outside any, whose `concept` is empty."""
 
     concept: str
@@ -25,9 +25,9 @@ class Phrase(NamedTuple):
 @dataclass(frozen=True)
 class Tree:
     text: str
-    tokens: Sequence[Token]
+    tokens: Sequence[WordToken]
     intent: str
-    phrases: Sequence[Phrase]
+    phrases: Sequence[ConceptPhrase]
 
     @cached_property
     def concepts(self) -> list[str]:
@@ -68,13 +68,13 @@ class Parser:
                 steps.append((Choice([*context, f"after {before}"], options), labels.index(label)))
         return cls(intents, labels, Maxent.fit(choices, 10.0), Maxent.fit(steps, 5.0))
 
-    def parse(self, text: str, tokens: Sequence[Token]) -> Tree:
+    def parse(self, text: str, tokens: Sequence[WordToken]) -> Tree:
         scores = self.classifier.scores(Choice(_sentence_features(tokens), _options(self.intents)))
         intent = self.intents[int(np.argmax(scores))]
-        phrases: list[Phrase] = []
+        phrases: list[ConceptPhrase] = []
         for place, label in enumerate(self._viterbi(tokens, intent)):
             first = phrases.pop().places.start if label[0] == ">" else place
-            phrases.append(Phrase(label[1:], range(first, place + 1)))
+            phrases.append(ConceptPhrase(label[1:], range(first, place + 1)))
         return Tree(text, tokens, intent, phrases)
 
     @cached_property
@@ -84,7 +84,7 @@ class Parser:
         allowed = [[b[0] != ">" or a[1:] == b[1:] for b in self.labels] for a in self.labels]
         return np.where(allowed, np.exp(scores), 0.0)
 
-    def _viterbi(self, tokens: Sequence[Token], intent: str) -> list[str]:
+    def _viterbi(self, tokens: Sequence[WordToken], intent: str) -> list[str]:
         options, pointers = _label_options(self.labels), []
         best = np.array([label == _OUTSIDE for label in self.labels], dtype=float)
         for context in _token_features(tokens, intent):
@@ -116,13 +116,13 @@ def _labels(tree: Tree) -> list[str]:
     ]
 
 
-def _sentence_features(tokens: Sequence[Token]) -> list[str]:
+def _sentence_features(tokens: Sequence[WordToken]) -> list[str]:
     keys = [token.key for token in tokens]
     pairs = (f"{first} {second}" for first, second in pairwise(["#", *keys]))
     return list(dict.fromkeys(["", *keys, *pairs, *(f"{key[:4]}…" for key in keys)]))
 
 
-def _token_features(tokens: Sequence[Token], intent: str) -> list[list[str]]:
+def _token_features(tokens: Sequence[WordToken], intent: str) -> list[list[str]]:
     keys = ["#", "#", *(token.key for token in tokens), "#", "#"]
     shapes = ["#", *map(shape, tokens), "#"]
     return [

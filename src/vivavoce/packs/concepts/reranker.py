@@ -30,7 +30,7 @@ _LONGEST = 1.15  # of the usual length; beyond it, more words earn nothing
 _NGRAM_FILE, _TEMPLATES_FILE = "target.safetensors", "templates.json"
 
 
-class Candidate(NamedTuple):
+class Generation(NamedTuple):
     pieces: Pieces
     words: float = 0.0  # the log probability of its choice of words
     joints: float = 0.0
@@ -88,12 +88,12 @@ class Reranker:
         ratio, rows = read_json(folder / _TEMPLATES_FILE)
         return cls(NGram.load(folder / _NGRAM_FILE), [Template(*row) for row in rows], ratio)
 
-    def best(self, tree: Tree, generated: Sequence[Candidate], lexicon: WordChoiceModel) -> Pieces:
+    def best(self, tree: Tree, generated: Sequence[Generation], lexicon: WordChoiceModel) -> Pieces:
         candidates, features = self.features(tree, generated, lexicon)
         return candidates[int((features @ WEIGHTS).argmax())]
 
     def features(
-        self, tree: Tree, generated: Sequence[Candidate], lexicon: WordChoiceModel
+        self, tree: Tree, generated: Sequence[Generation], lexicon: WordChoiceModel
     ) -> tuple[list[Pieces], Reals]:
         """`generated` has the likeliest first. Templates that are safe to use are added."""
         first = generated[0]

@@ -14,7 +14,7 @@ MOST_TOKENS = 60
 _PART = re.compile(r"\d+(?:[.,:：/]\d+)*|(?:[^\W\d]|[^\w\s\-.,:;!?/()\"，。：、])+")
 
 
-class Token(NamedTuple):
+class WordToken(NamedTuple):
     """A word without its punctuation. Digits stand apart from letters, as in 4|pm."""
 
     text: str
@@ -29,14 +29,14 @@ def standard(text: str, language: str) -> str:
     return to_digits(to_script(text, language), language)
 
 
-def tokenize(text: str, language: str) -> list[Token]:
+def tokenize(text: str, language: str) -> list[WordToken]:
     tokens, at = [], 0
     for word in split_words(text, language):
         core = peel(word.text)[1].split(" ")[0]
         at = text.index(core, at)
         for part in _PART.finditer(core):
             key = NUMBER if part[0][0].isdecimal() else part[0].casefold().replace("’", "'")
-            tokens.append(Token(part[0], key, at + part.start(), at + part.end()))
+            tokens.append(WordToken(part[0], key, at + part.start(), at + part.end()))
         at += len(core)
     return tokens
 
@@ -46,24 +46,26 @@ def index_terms(pairs: Sequence[tuple[str, str]], language: str) -> dict[str, st
     return {spelling(tokenize(standard(term, language), language)): said for term, said in pairs}
 
 
-def spelling(tokens: Sequence[Token]) -> str:
+def spelling(tokens: Sequence[WordToken]) -> str:
     return " ".join(token.text.casefold() for token in tokens)
 
 
-def with_terms(tokens: Sequence[Token], text: str, terms: Mapping[str, str]) -> Iterator[Token]:
+def with_terms(
+    tokens: Sequence[WordToken], text: str, terms: Mapping[str, str]
+) -> Iterator[WordToken]:
     """The tokens, with those of each glossary term made one; the longest term wins."""
     first = 0
     while first < len(tokens):
         runs = (tokens[first : first + length] for length in range(8 if terms else 0, 0, -1))
         if run := next((run for run in runs if spelling(run) in terms), None):
             start, end = run[0].start, run[-1].end
-            yield Token(text[start:end], spelling(run), start, end, terms[spelling(run)])
+            yield WordToken(text[start:end], spelling(run), start, end, terms[spelling(run)])
         else:
             yield tokens[first]
         first += len(run) if run else 1
 
 
-def shape(token: Token) -> str:
+def shape(token: WordToken) -> str:
     if token.key == NUMBER:
         return re.sub(r"\d", NUMBER, token.text)
     return "upper" if token.text.isupper() else "title" if token.text[0].isupper() else "lower"

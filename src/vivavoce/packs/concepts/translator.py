@@ -17,7 +17,7 @@ from vivavoce.packs.concepts.generator import Generator
 from vivavoce.packs.concepts.lexicon import WordChoiceModel
 from vivavoce.packs.concepts.maxent import Maxent
 from vivavoce.packs.concepts.parser import Parser, Tree
-from vivavoce.packs.concepts.reranker import Candidate, Reranker
+from vivavoce.packs.concepts.reranker import Generation, Reranker
 from vivavoce.packs.concepts.surface import links, spell, text_of
 from vivavoce.packs.concepts.tokens import MOST_TOKENS, standard, tokenize, with_terms
 from vivavoce.protocols import Translation, Translator, Utterance
@@ -96,7 +96,7 @@ class DomainTranslator:
         (answer,) = self.general.translate([utterance], self.to)
         return "" if answer.flags or bare(answer.text) == bare(text) else answer.text
 
-    def generate(self, tree: Tree) -> list[Candidate]:
+    def generate(self, tree: Tree) -> list[Generation]:
         """Candidate translations, the likeliest first."""
         wordings, width = _WIDTHS if self.reranker else (3, 1)
         candidates = []
@@ -104,7 +104,7 @@ class DomainTranslator:
             if any(renderings):
                 order, endings = self.generator.generate(tree, renderings, width)
                 candidates += [
-                    Candidate(spell(tree, renderings, order, joints), words, logprob)
+                    Generation(spell(tree, renderings, order, joints), words, logprob)
                     for logprob, joints in endings
                 ]
         return candidates

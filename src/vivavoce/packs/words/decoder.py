@@ -11,7 +11,7 @@ from vivavoce.packs.words.acoustic.consistency import consistent_labels, dtw_dis
 from vivavoce.packs.words.acoustic.hmm import Indices
 from vivavoce.packs.words.acoustic.mixture import Mixtures
 from vivavoce.packs.words.acoustic.word_models import SILENCE
-from vivavoce.packs.words.search import Hypothesis, WordSearch
+from vivavoce.packs.words.search import WordHypothesis, WordSearch
 from vivavoce.protocols import Floats
 
 Adaptation = Literal["none", "cmllr", "mllr"]
@@ -29,7 +29,7 @@ class AdaptiveDecoder:
         self._adapter = Adapter(mixtures)
         self._deviations = np.sqrt(mixtures.variances[:, search.models.heads[1] :].mean((0, 1)))
 
-    def __call__(self, windows: Sequence[Floats]) -> list[Hypothesis]:
+    def __call__(self, windows: Sequence[Floats]) -> list[WordHypothesis]:
         """The windows are taken for one speaker's."""
         mixtures, seen = self._mixtures, windows
         if self._adaptation == "none":
@@ -50,7 +50,7 @@ class AdaptiveDecoder:
         means[:, silence] = mixtures.means[:, silence]
         return self._pass(seen, replace(mixtures, means=means))
 
-    def _pass(self, windows: Sequence[Floats], mixtures: Mixtures) -> list[Hypothesis]:
+    def _pass(self, windows: Sequence[Floats], mixtures: Mixtures) -> list[WordHypothesis]:
         """Search each window, and then make the labels of like sounds agree."""
         found = [self._search(frames, mixtures) for frames in windows]
         heard = [(t, frames) for h, frames in zip(found, windows, strict=True) for t in h.tokens]
@@ -67,7 +67,7 @@ class AdaptiveDecoder:
         return [replace(one, tokens=[new[token] for token in one.tokens]) for one in found]
 
     def _supervision(
-        self, windows: Sequence[Floats], found: Sequence[Hypothesis]
+        self, windows: Sequence[Floats], found: Sequence[WordHypothesis]
     ) -> tuple[Indices, Indices]:
         """The frames of the words worth learning from, through all windows, and their Gaussians."""
         paths = [

@@ -13,7 +13,7 @@ from vivavoce.packs.words.acoustic.state_prosody import Norms, measure
 from vivavoce.packs.words.acoustic.word_models import HOP_S
 from vivavoce.packs.words.decoder import Adaptation, AdaptiveDecoder
 from vivavoce.packs.words.front_end import Spectrum
-from vivavoce.packs.words.search import Hypothesis, WordSearch
+from vivavoce.packs.words.search import WordHypothesis, WordSearch
 from vivavoce.packs.words.storage import read_models
 from vivavoce.protocols import NO_HINTS, Clip, Floats, RecognitionHints, Utterance
 from vivavoce.text.marks import make_line
@@ -28,7 +28,7 @@ class DecodedWindow(NamedTuple):
     clip: Clip
     frames: Floats
     power_db: Floats
-    found: Hypothesis
+    found: WordHypothesis
     cues: Doubles
 
 

@@ -28,7 +28,7 @@ _MARGIN = 20  # frames beside a word, which another word in its place may take t
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Token:
+class HeardWord:
     """One word that was heard."""
 
     visit: Visit
@@ -38,10 +38,10 @@ class Token:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Hypothesis:
+class WordHypothesis:
     """What was heard in one window."""
 
-    tokens: Sequence[Token]
+    tokens: Sequence[HeardWord]
     fillers: Sequence[Visit]  # speech that fits no word
 
     @property
@@ -78,7 +78,7 @@ class WordSearch:
         graph = network.graph._replace(emits=np.minimum(network.graph.emits, len(models.stay)))
         self._network = replace(network, graph=graph)
 
-    def __call__(self, frames: Floats, mixtures: Mixtures) -> Hypothesis:
+    def __call__(self, frames: Floats, mixtures: Mixtures) -> WordHypothesis:
         scores = self._scores(frames, mixtures)
         visits = self._network.decode(scores, _BEAM)
         said = [SILENCE, *(visit.model % self._filler for visit in visits), SILENCE]
@@ -95,10 +95,12 @@ class WordSearch:
                 each = _isolated(scores[span], self.models.heads, stay, leave)
                 each += self._bigram[said[n]] + self._bigram[:, said[n + 2]]
                 misfits = self._misfits(scores[visit.frames], visit)
-                tokens.append(Token(visit, misfits, span, each / len(misfits)))
-        return Hypothesis(tokens, [visit for visit in visits if visit.model == self._filler])
+                tokens.append(HeardWord(visit, misfits, span, each / len(misfits)))
+        return WordHypothesis(tokens, [visit for visit in visits if visit.model == self._filler])
 
-    def relabelled(self, token: Token, model: int, frames: Floats, mixtures: Mixtures) -> Token:
+    def relabelled(
+        self, token: HeardWord, model: int, frames: Floats, mixtures: Mixtures
+    ) -> HeardWord:
         """The token aligned with another word's model."""
         if model == token.visit.model:
             return token

@@ -11,7 +11,7 @@ import numpy as np
 
 from vivavoce.packs.words.acoustic.hmm import Doubles
 from vivavoce.packs.words.acoustic.state_prosody import Norms
-from vivavoce.packs.words.search import Hypothesis, Token
+from vivavoce.packs.words.search import HeardWord, WordHypothesis
 from vivavoce.protocols import Floats
 
 
@@ -40,7 +40,7 @@ _BIAS = -15.12
 _EDGE = 4  # frames beside a word that still belong to it
 
 
-def confidence(found: Hypothesis, cues: Doubles) -> float:
+def confidence(found: WordHypothesis, cues: Doubles) -> float:
     """The worst word's confidence; below a half if any speech fitted no word and is lost."""
     if not found.tokens:
         return 0.0 if found.fillers else 1.0
@@ -50,7 +50,7 @@ def confidence(found: Hypothesis, cues: Doubles) -> float:
 
 
 def measure_cues(
-    found: Hypothesis, norms: Norms, impostor: float, frames: Floats, power_db: Floats
+    found: WordHypothesis, norms: Norms, impostor: float, frames: Floats, power_db: Floats
 ) -> Doubles:
     """A row for each word. `frames` are as they were heard, not adapted."""
     power = 10 ** (power_db / 10)
@@ -82,7 +82,7 @@ def measure_cues(
     return np.array(rows)
 
 
-def _surprise(token: Token, norms: Norms, frames: Floats) -> float:
+def _surprise(token: HeardWord, norms: Norms, frames: Floats) -> float:
     mixtures, states = norms.models.mixtures, norms.models.states(token.visit.model)
     path = norms.models.path(token.visit) - states[0]
     weights, variances = mixtures.weights[:, states], mixtures.variances[:, states]

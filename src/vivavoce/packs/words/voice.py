@@ -38,7 +38,7 @@ _USUAL_GLOBAL_VARIANCE = np.array([[0] * 39, [1, 1] + [1.2] * 37], np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class _Segment:
+class _StateSequence:
     """A word or a silence, state by state."""
 
     states: Indices
@@ -86,7 +86,7 @@ class WordVoice:
         said = replace(make_line(timed, line.language), text=line.text, delivery=line.delivery)
         return Speech(samples, RATE, said)
 
-    def _trajectory(self, parts: Sequence[_Segment]) -> Floats:
+    def _trajectory(self, parts: Sequence[_StateSequence]) -> Floats:
         states = np.concatenate([part.states for part in parts])
         frames = np.concatenate([part.frames for part in parts])
         changes = np.concatenate([part.changes for part in parts], axis=1)
@@ -116,7 +116,7 @@ class WordVoice:
         found = [self._numbers.get(bare(piece), 0) for piece in pieces]
         return found if all(found) else None
 
-    def _parts(self, line: Line) -> list[_Segment]:
+    def _parts(self, line: Line) -> list[_StateSequence]:
         """Silences and words by turns."""
         if unknown := self.unknown(line):
             raise UnsupportedError(
@@ -138,15 +138,15 @@ class WordVoice:
             pause_s = min(word.pause_s, _LONGEST_PAUSE_S) or self._gap_s / pace
         return [*parts, self._silence(_EDGE_S if parts else 2 * _EDGE_S)]
 
-    def _silence(self, seconds: float) -> _Segment:
+    def _silence(self, seconds: float) -> _StateSequence:
         state = self._norms.models.states(SILENCE)[2:3]
         frames, changes = np.array([round(seconds / HOP_S)]), np.zeros((4, 1), np.float32)
-        return _Segment(state, frames, changes, self._no_offsets(state))
+        return _StateSequence(state, frames, changes, self._no_offsets(state))
 
     def _no_offsets(self, states: Indices) -> Floats:
         return np.zeros((len(states), self._means.shape[1] // 3), np.float32)
 
-    def _said(self, word: Word, places: Sequence[WordContext], pace: float) -> _Segment:
+    def _said(self, word: Word, places: Sequence[WordContext], pace: float) -> _StateSequence:
         if not places:
             return self._silence(0)
         runs = [self._norms.models.states(place.model) for place in places]
@@ -165,7 +165,7 @@ class WordVoice:
         frames = np.diff(np.rint(np.cumsum((wanted[:, 0] / pace).clip(1))), prepend=0)
         pitch_st = by_state(profile.pitch_st, len(states)).clip(-12, 12)
         changes = np.vstack([(wanted - neutral).T[1:], pitch_st])
-        return _Segment(states, frames.astype(np.intp), changes, offsets)
+        return _StateSequence(states, frames.astype(np.intp), changes, offsets)
 
 
 def _words(line: Line) -> tuple[Word, ...]:

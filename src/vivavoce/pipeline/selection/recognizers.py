@@ -1,6 +1,7 @@
 """The recogniser: the one that the user named, else the pack's, else Whisper."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from vivavoce import plugins
@@ -52,6 +53,15 @@ class RecognizerSelection:
         if given := self._resources.options.language:
             return given.split(",")
         return [] if self.kind == "whisper" else self.languages()
+
+    def substitute(self, tag: str) -> str | None:
+        """The usual Whisper's name, if it knows a language that the chosen recogniser does not."""
+        if base(tag) in map(base, self.languages()) or base(tag) not in languages():
+            return None
+        own = self._resources
+        return (
+            Resources(replace(own.options, recognizer=None), own.store, own.loaded).whisper().name
+        )
 
     def check(self) -> None:
         known, named = self.languages(), self._resources.options.recognizer

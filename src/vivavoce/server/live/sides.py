@@ -25,7 +25,7 @@ class Sides:
         targets, pipeline = _targets(pipeline, query), pipeline.replace(timing="natural")
         self.languages = list(filter(None, dict.fromkeys([*targets, *targets.values()])))
         self._directions = {
-            source: pipeline.hearing(source).replace(language=source, to=to)
+            source: pipeline.for_language(source).replace(language=source, to=to)
             for source, to in targets.items()
         }
         first, *others = self._directions.values()
@@ -73,7 +73,7 @@ class Sides:
             return self._beside_pack(clip, heard, *whispers)
         if not final or len(self.languages) != 2:
             return heard
-        return [u for one in heard for u in self._checked(one, listener, given=bool(language))]
+        return [u for one in heard for u in self._checked(one, given=bool(language))]
 
     def _beside_pack(
         self, clip: Clip, heard: list[Utterance], other: str | None
@@ -86,12 +86,12 @@ class Sides:
         language = other if base(other or "") in found else own
         return list(self.interpreter(language).recognize(clip).windows)
 
-    def _checked(self, heard: Utterance, listener: Pipeline, *, given: bool) -> list[Utterance]:
+    def _checked(self, heard: Utterance, *, given: bool) -> list[Utterance]:
         """Recognised again if it is the other side's, and flagged if its side is in doubt."""
         language, clip = heard.sentence.source.language, heard.clip
         if len(self._directions) == 1 and heard.sentence.confidence >= _SURE:
             return [heard]  # People are waiting, and there is no second button to mistake.
-        scores = listener.identify(heard)
+        scores = heard.byproducts.languages()
         if not (scores and clip and language in self.languages):
             return [heard]
         [other] = set(self.languages) - {language}

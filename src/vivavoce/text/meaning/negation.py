@@ -29,7 +29,7 @@ class Negations:
 
 
 @dataclass(frozen=True, slots=True)
-class _Cue:
+class _NegationCue:
     kind: str
     start: int
     end: int
@@ -78,7 +78,7 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text.lower()).replace("’", "'")
 
 
-def _cues(text: str, language: str) -> list[_Cue]:
+def _cues(text: str, language: str) -> list[_NegationCue]:
     """Idioms are left out. An echo is too, unless it is its clause's only negation."""
     found = sorted(
         (match.start(), -match.end(), rank)
@@ -92,7 +92,7 @@ def _cues(text: str, language: str) -> list[_Cue]:
             kind, read = _KINDS[rank], -minus_end
             if kind == "sure" and base(language) == "zh" and _in_set_phrase(text, start):
                 kind = "maybe"
-            cues.append(_Cue(kind, start, read, bisect(ends, start)))
+            cues.append(_NegationCue(kind, start, read, bisect(ends, start)))
     negated = {cue.clause for cue in cues if cue.kind == "sure"}
     alone = {c.clause: c for c in cues if c.kind == "echo" and c.clause not in negated}.values()
     kept = [cue for cue in cues if cue.kind not in ("idiom", "echo")]

@@ -10,7 +10,7 @@ from vivavoce.learn.alignment import Pair, align, diagonal
 from vivavoce.learn.ngram import Reals
 from vivavoce.packs.concepts.generator import Derivation
 from vivavoce.packs.concepts.lexicon import COPY, NOTHING
-from vivavoce.packs.concepts.tokens import MOST_TOKENS, NUMBER, Token, tokenize
+from vivavoce.packs.concepts.tokens import MOST_TOKENS, NUMBER, WordToken, tokenize
 from vivavoce.packs.concepts.train.examples import TreePair
 from vivavoce.text import languages
 from vivavoce.text.script import to_script
@@ -53,7 +53,7 @@ def learn_dictionary(pairs: Sequence[Pair], to: str) -> dict[str, str]:
     return {word: said for word, said in best.items() if linked[word, said] >= 0.2 * counts[word]}
 
 
-def _same(one: Token, other: Token) -> bool:
+def _same(one: WordToken, other: WordToken) -> bool:
     return one.text.casefold() == other.text.casefold().replace("：", ":")
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from vivavoce.errors import InputError
 from vivavoce.formats.corpus import Row
-from vivavoce.packs.concepts.parser import Phrase, Tree
+from vivavoce.packs.concepts.parser import ConceptPhrase, Tree
 from vivavoce.packs.concepts.tokens import MOST_TOKENS, NUMBER, standard, tokenize, with_terms
 from vivavoce.text import languages
 from vivavoce.text.concepts import parse_concepts
@@ -66,7 +66,7 @@ def _tree(marked: str, language: str, intent: str, terms: Mapping[str, str]) -> 
     for concept, group in groupby(range(len(tokens)), owners.__getitem__):
         places = list(group)
         if concept:
-            phrases.append(Phrase(concept.name, range(places[0], places[-1] + 1)))
+            phrases.append(ConceptPhrase(concept.name, range(places[0], places[-1] + 1)))
         else:
-            phrases += [Phrase("", range(place, place + 1)) for place in places]
+            phrases += [ConceptPhrase("", range(place, place + 1)) for place in places]
     return Tree(text, tokens, intent, phrases)

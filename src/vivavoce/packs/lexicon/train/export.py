@@ -8,7 +8,7 @@ from pathlib import Path
 from vivavoce.errors import InputError, OptionError, OutputError
 from vivavoce.files import write_text
 from vivavoce.formats import elan
-from vivavoce.formats.corpus import Row, Span, read_corpus, read_spans
+from vivavoce.formats.corpus import Interval, Row, read_corpus, read_spans
 from vivavoce.formats.pack import Pack
 from vivavoce.formats.textgrid import to_textgrid
 from vivavoce.models.store import Store
@@ -113,7 +113,7 @@ def _sessions(rows: Sequence[Row]) -> dict[str, list[Row]]:
     return sessions
 
 
-def _tiers(rows: Sequence[Row], known: Mapping[Phones, Entry]) -> dict[str, list[Span]]:
+def _tiers(rows: Sequence[Row], known: Mapping[Phones, Entry]) -> dict[str, list[Interval]]:
     """Speakers may overlap, so each of several has their own tiers."""
     tiers = defaultdict(list)
     several = len({row.speaker for row in rows}) > 1
@@ -129,6 +129,6 @@ def _tiers(rows: Sequence[Row], known: Mapping[Phones, Entry]) -> dict[str, list
         tiers[f"phones{whose}"] += in_recording(row, read_spans(row.extra.get("phone_times", [])))
         if elan.SOURCE not in row.extra:
             for tag, text in row.translations.items():
-                whole = Span(words[0].start, words[-1].end, text)
+                whole = Interval(words[0].start, words[-1].end, text)
                 tiers[f"translation-{tag}{whose}"].append(whole)
     return tiers

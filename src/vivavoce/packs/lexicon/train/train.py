@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vivavoce.errors import OptionError, OutputError
 from vivavoce.formats import elan
-from vivavoce.formats.corpus import Row, Span, write_corpus
+from vivavoce.formats.corpus import Interval, Row, write_corpus
 from vivavoce.formats.pack import check_writable, write_part
 from vivavoce.models.store import Store
 from vivavoce.packs.archive import accepts_zip
@@ -136,7 +136,7 @@ def _discovered(
     """The row with what was found in place of any transcript and times that it had."""
     texts = [spellings.get(word) or spell(word, rules) for word in take.words]
     word_times = (
-        Span(seconds(word.edges[0]), seconds(word.edges[-1]), text)
+        Interval(seconds(word.edges[0]), seconds(word.edges[-1]), text)
         for word, text in zip(take.timed, texts, strict=False)
     )
     phone_times = [
