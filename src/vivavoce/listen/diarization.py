@@ -45,7 +45,7 @@ class Diarizer:
         """A later call goes on with the same speakers, so only a `whole` recording has them all."""
         if self._segmenter is None:
             numbers = np.arange(len(channels)) * (self._count != 1)
-            return [Diarization(None, np.array([[0, np.inf]]), n[None]) for n in numbers]
+            return [Diarization(None, np.array([[0, np.inf]]), np.array([n])) for n in numbers]
         activities: list[list[Floats]] = [[np.zeros(0, np.float32)] for _ in channels]
         segments: list[Segment] = []
         for number, chunks in enumerate(channels):
