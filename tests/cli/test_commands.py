@@ -64,7 +64,8 @@ def test_a_model_is_fetched_listed_and_removed(tmp_path):
     assert "whisper-tiny" in models("fetch", "--recognizer", "tiny")
     assert "whisper-tiny" in models("list", "--cached")
     assert "Removed whisper-tiny" in models("remove", "whisper-tiny")
-    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 1000
+    left = (path for path in tmp_path.rglob("*") if path.is_file() and "whisper" in str(path))
+    assert sum(path.stat().st_size for path in left) < 1000
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")

@@ -174,7 +174,7 @@ def _add_excerpt(
     track.width, track.height = first.width // 2 * 2, first.height // 2 * 2
     for name in ("colorspace", "color_primaries", "color_trc", "color_range"):
         setattr(context, name, getattr(first, name))
-    if kind.format != "avi":  # It counts frames, and has no other clock.
+    if first.time_base and kind.format != "avi":  # It counts frames, and has no other clock.
         context.time_base = first.time_base
     if first.rotation:
         track.set_display_rotation(first.rotation)
