@@ -16,7 +16,8 @@ _NOISE_S = 0.8  # A voiceprint of this much speech is half noise.
 _CONSISTENCY = 0.75  # the usual cosine of two long voiceprints of one speaker
 _PRIOR_PAIRS = 6.0  # the weight of that usual value against a cluster's own
 _VOTE, _VOTE_PRIOR = 0.15, 1.0  # the segmentation model's say, and the votes that give half of it
-_HEARD_S, _STRICTER = (4.0, 12.0), 0.12  # Long clusters are well measured, so must be more alike.
+# Long clusters are well measured, so must be more alike. One sentence must differ plainly.
+_HEARD_S, _STRICTER = (2.5, 4.0, 12.0), (-0.2, 0.0, 0.12)
 _OWN_CHANNEL = 0.15  # added within a channel, where people have one each
 _FOUNDING_S, _FOUNDING_SHARE, _ALWAYS_FOUNDING_S = 1.5, 0.03, 8.0  # the speech that makes a speaker
 _BATCH = 400  # segments that are compared at once
@@ -142,9 +143,7 @@ class _Agglomeration:
         balance, count = self._votes[:, rows]
         similarity = directions[rows] @ directions.T + _VOTE * balance / (count + _VOTE_PRIOR)
         speech_s = np.array([one.speech_s for one in self.clusters])
-        similarity -= np.interp(
-            np.minimum(speech_s[rows, None], speech_s), _HEARD_S, (0, _STRICTER)
-        )
+        similarity -= np.interp(np.minimum(speech_s[rows, None], speech_s), _HEARD_S, _STRICTER)
         similarity += np.where(channels[rows, None] == channels, self._bonus, -10)
         similarity[rows < self._fixed, : self._fixed] = -np.inf
         similarity[np.arange(len(rows)), rows] = -np.inf
