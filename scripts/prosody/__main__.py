@@ -15,7 +15,7 @@ from typing import Any
 from end_to_end import Speaking
 from hearing import Example, Trainer
 from mapping import fit_mapper, parallel_links, risings
-from material import States, encoded, variants
+from material import States, encoded, imputed, is_encoded, variants
 from safetensors.numpy import save_file
 from takes import Take, emphasis_takes, plain_takes
 from validation import report_hearing
@@ -50,11 +50,15 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
     save_file(fit_mapper(rising, links), FOLDER / "mapper.safetensors")
     speaking = Speaking(data, rising, links) if speak else None
     for size in sizes:
-        name, heard = ACOUSTIC, examples
+        name, heard, guessed = ACOUSTIC, examples, []
         if size != ACOUSTIC:
             name, states = f"whisper-{size}", kept(size, partial(_states, takes, size))
-            heard = [replace(e, states=states[e.take.key]) for e in heard if e.take.key in states]
-        model, left_out = Trainer(heard).cross_fit()
+            others = imputed(states, kept("small", partial(_states, takes, "small")))
+            heard, guessed = (
+                [replace(e, states=some[e.take.key]) for e in examples if e.take.key in some]
+                for some in (states, others)
+            )
+        model, left_out = Trainer([*heard, *guessed]).cross_fit()
         save_file(shipped("stress") | model.tensors(name), FOLDER / "stress.safetensors")
         shipped.cache_clear()
         print(name)
@@ -64,6 +68,7 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
 
 
 def _states(takes: Sequence[Take], size: str) -> States:
+    takes = [take for take in takes if is_encoded(take, size)]
     return encoded(takes, whisper(size).encoder, whisper(size).spec.tapped_layers)
 
 

@@ -12,6 +12,8 @@ from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises, same_words
 from vivavoce.learn.ridge import Ridge
 from vivavoce.protocols import RATE, Floats, Linker
 
+_KEPT = 0.8  # of each step of the source's rise, summed over the three cues
+
 Links = Mapping[tuple[str, str], Sequence[tuple[int, int]]]
 """By the ids of two takes of one sentence in different languages."""
 
@@ -90,7 +92,8 @@ def _fit_map(takes: Sequence[Rising], heard: Ridge, links: Links) -> Ridge:
                 x.append(heard(source.example.contrasts[i]))
                 y.append(target.steps[j])
                 stressed.append(first.marked[i])
-    ridge = Ridge.fit(x, y)
-    # A regression shrinks toward the mean, which is no stress; restore a stressed word's mean rise.
-    shortfall = (np.array(y) - ridge(x))[stressed].mean(axis=0)
-    return Ridge(np.vstack([ridge.matrix[:-1], ridge.matrix[-1] + shortfall]))
+    # Two readers choose their strengths apart, so a regression shrinks toward the mean. Scale it to
+    # keep a source's total strength, and restore a stressed word's mean rise.
+    slopes = Ridge.fit(x, y).matrix[:-1].clip(0.02)
+    slopes *= _KEPT / slopes.sum(axis=1, keepdims=True)
+    return Ridge(np.vstack([slopes, (np.array(y) - x @ slopes)[stressed].mean(axis=0)]))

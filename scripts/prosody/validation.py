@@ -1,5 +1,6 @@
 """Figures for speech that the models have not seen, on the words that the recogniser heard."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,8 +8,11 @@ import numpy as np
 from hearing import Example, Models
 from takes import Take
 
-from vivavoce.evaluate.metrics.prosody import emphasis_tally
+from vivavoce.evaluate.metrics.prosody import FALSE_ALARMS, emphasis_tally
 from vivavoce.evaluate.metrics.scores import Tally, summarize
+from vivavoce.prosody.contrasts import contrasts
+from vivavoce.prosody.norm import Norm
+from vivavoce.prosody.stress import background, inputs
 from vivavoce.text.marks import make_line
 
 NOT_FOR_TUNING = ("fr", "de", "mk")
@@ -40,20 +44,41 @@ _SUBSETS: dict[str, Callable[[Take], bool]] = {
 
 
 def report_hearing(examples: Sequence[Example], models: Models) -> None:
-    tallies = {e.take: _tally(e, models) for e in examples if e.take.sentence or not e.take.changes}
+    tallies = {
+        e.take: _tally(e.take, _emphases(e, models))
+        for e in examples
+        if e.take.sentence or not e.take.changes
+    }
     for name, wanted in _SUBSETS.items():
         show(name, [tally for take, tally in tallies.items() if wanted(take)])
     for speaker in sorted({take.speaker for take in tallies if take.sentence}):
         show(speaker, [t for take, t in tallies.items() if _real(take) and take.speaker == speaker])
+    unchanged = [example for example in examples if not example.take.changes]
+    _report_in_context([e for e in unchanged if e.take.scored or not e.take.sentence], models)
     real = [example for example in examples if _real(example.take)]
-    fifths = np.concatenate([5 * emphases(e, models) for e in real]).clip(max=4).astype(int)
+    fifths = np.concatenate([5 * _emphases(e, models) for e in real]).clip(max=4).astype(int)
     marked = np.concatenate([example.take.marked for example in real])
     shares = (f"{marked[fifths == fifth].mean():.0%}" for fifth in range(5))
     print("  share marked, by fifths of emphasis:", *shares)
 
 
-def emphases(example: Example, models: Models) -> np.ndarray:
-    return models[example.cell](example.inputs, example.cues.asking)
+def _report_in_context(examples: Sequence[Example], models: Models) -> None:
+    """Each speaker's takes in random order, as if they were one recording."""
+    norms: dict[str, Norm] = defaultdict(Norm)
+    tallies = {}
+    for example in np.random.default_rng(0).permutation(examples):
+        take, model, cues = example.take, models[example.cell], example.cues
+        norm = norms[take.speaker].including(cues)
+        scores = model.scores(inputs(contrasts(cues, norm), cues, example.states), cues.asking)
+        tallies[take] = _tally(take, model.emphases(scores, cues.asking, norm.scores))
+        norms[take.speaker] = norm.with_scores(background(scores))
+    for name in ("A to D", "lively"):
+        show(f"{name}, in context", [t for take, t in tallies.items() if _SUBSETS[name](take)])
+
+
+def _emphases(example: Example, models: Models) -> np.ndarray:
+    model, asking = models[example.cell], example.cues.asking
+    return model.emphases(model.scores(example.inputs, asking), asking)
 
 
 def show(name: str, tallies: Sequence[Tally]) -> None:
@@ -65,8 +90,8 @@ def show(name: str, tallies: Sequence[Tally]) -> None:
         print(f"  {name}:", "; ".join(scores), flush=True)
 
 
-def _tally(example: Example, models: Models) -> Tally:
-    take, heard = example.take, emphases(example, models)
+def _tally(take: Take, heard: np.ndarray) -> Tally:
     words = (replace(w, emphasis=e) for w, e in zip(take.heard.words, heard, strict=True))
     line = make_line(words, take.language)
-    return emphasis_tally(take.reference if take.sentence else take.heard, line)
+    tally = emphasis_tally(take.reference if take.sentence else take.heard, line)
+    return tally if take.sentence else {FALSE_ALARMS: tally[FALSE_ALARMS]}

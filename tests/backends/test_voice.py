@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vivavoce.audio.pitch import semitones, track
+from vivavoce.backends.synthesis.controls import Melody
 from vivavoce.document import Delivery, Profile, Speaker
 from vivavoce.dub.voices import Voices
 from vivavoce.errors import ModelUnavailableError
@@ -208,3 +209,12 @@ def test_an_absolute_pace_cancels_the_voices_own_changes_of_rate():
         return np.ptp(np.log([cast(PIPER).duration(line) for line in lines]) - np.log(counts))
 
     assert difference(Delivery(absolute_pace=True)) < difference(Delivery()) / 2
+
+
+def test_an_unvoiced_frame_between_voiced_ones_does_not_spoil_the_melody():
+    hz = np.linspace(150, 200, 40, dtype=np.float32)
+    hz[20] = 0
+    times = np.arange(len(hz)) * 0.01
+    melody = Melody(times, np.zeros(len(hz)), False, key_st=0, rise_st=0, end_s=0.4, range_st=6)
+    shift = melody.shift_st(times, hz, lambda: hz)
+    assert np.isfinite(shift).all() and shift[0] < 0 < shift[-1]

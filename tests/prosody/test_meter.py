@@ -14,6 +14,7 @@ from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.backends.whisper.timing import stress_states
 from vivavoce.document import Delivery, Profile, Sentence, Word
 from vivavoce.prosody.meter import Meter
+from vivavoce.prosody.stress import StressModel, background
 from vivavoce.protocols import RATE, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare
@@ -63,6 +64,38 @@ def test_an_unknown_recogniser_gets_the_acoustic_model(take, recognize):
     heard = measured(utterance, states=utterance.byproducts.states[:, :5], encoder="another")
     assert heard == measured(utterance, states=None)
     assert stressed(heard) == ["geld"]
+
+
+def test_stress_is_heard_in_a_voice_made_a_womans(take, recognize):
+    from parselmouth import Sound
+    from parselmouth.praat import call
+
+    def heard(name):
+        higher = call(
+            Sound(take(name).astype(float), RATE), "Change gender", 60, 400, 1.2, 230, 1, 1
+        )
+        return stressed(measured(recognize(higher.values[0], "en")))
+
+    assert (heard("en_male_A06E"), heard("en_male_A05")) == (["fake"], [])
+
+
+@pytest.mark.parametrize("accented", [1, 2, 3])
+def test_in_a_question_the_accent_is_the_dip_before_the_high_end(accented):
+    pitches = [200] * accented + [165] + [290] * (4 - accented) + [330]
+    line = measured(tones(pitches, texts=["lala"] * 5 + ["lala?"]))
+    assert np.argmax([word.emphasis for word in line.words]) == accented
+    assert line.delivery.rise_st > 6
+
+
+def test_the_threshold_follows_a_speaker_whose_words_all_score_high_but_not_their_stresses():
+    model = StressModel.acoustic()
+    threshold, _, usual = model.calibration
+    scores = np.r_[[usual] * 7, threshold + 0.5]
+    stresses = np.tile(background(scores + 5 * np.eye(8)[-1]), 20)
+    assert model.emphases(scores, 0).max() == pytest.approx(
+        model.emphases(scores, 0, stresses).max()
+    )
+    assert model.emphases(scores, 0, stresses + 1).max() < 0.5 < model.emphases(scores, 0).max()
 
 
 def inserted(samples, at_s, sound):
@@ -165,6 +198,16 @@ def test_loudness_is_relative_to_each_speakers_own_norm():
     assert [gain_db(), gain_db()] == [0, 0]
     assert gain_db(gain=0.2) == pytest.approx(6, abs=0.5)
     assert gain_db(gain=0.2, speaker="B") == 0
+
+
+def test_pitch_range_is_the_sentences_own_and_height_is_against_the_speakers_norm():
+    meter = Meter()
+    *_, usual, shouted = (
+        meter.measure(tones(pitches * 4)).sentence.source.delivery
+        for pitches in [[110, 130]] * 4 + [[150, 240]]
+    )
+    assert (usual.range_st, shouted.range_st) == pytest.approx((2.9, 8.1), abs=0.5)
+    assert abs(usual.pitch_st) < 0.5 and shouted.pitch_st > 5
 
 
 def test_a_speakers_pitch_is_not_taken_from_a_greeting():

@@ -50,8 +50,57 @@ def contrasts(cues: AcousticCues, norm: Norm) -> Floats:
         places == 0,
         last,
         np.full(len(places), np.log(len(places))),
+        *_high_accent(cues, measures),
+        *_low_accent(cues),
     ]
     return np.column_stack(columns).astype(np.float32)
+
+
+def _high_accent(cues: AcousticCues, measures: Floats) -> list[Floats]:
+    """Pitch steps up to it and stays lower after it; more surely if it is also long and loud."""
+    low, mid, high = map(_filled, (cues.low_st, cues.mid_st, cues.high_st))
+    up = (high - np.r_[low[0], mid[:-1]]).clip(0, 10)
+    down = (high - _over_later(np.maximum, high, low[-1])).clip(0, 10)
+    longer, louder = measures[:, 0].clip(0), measures[:, 3].clip(0)
+    range_st = max(cues.range_st, 3)  # A lively speaker must step further.
+    pairs = (down, up), (down, longer), (down, louder), (up, longer), (louder, longer)
+    return [
+        (high - np.r_[mid[1:], low[-1]]).clip(-4, 10),
+        up,
+        *(step / range_st for step in (down, up, high - np.median(mid))),
+        *(np.sqrt(first * second) for first, second in pairs),
+        np.full(len(up), min(range_st, 14)),
+    ]
+
+
+def _low_accent(cues: AcousticCues) -> list[Floats]:
+    """In a yes-no question pitch dips on the accent, and is high from there to the end."""
+    low, mid, first, last = map(_filled, (cues.low_st, cues.mid_st, cues.onset_st, cues.offset_st))
+    before = np.tri(len(low), k=-1) * cues.seconds
+    dip = (before @ mid + 0.05 * np.median(mid)) / (before.sum(axis=1) + 0.05) - low
+    rise = _over_later(np.minimum, mid, last[-1]) - low
+    return [
+        dip.clip(0, 4),
+        rise.clip(0, 8),
+        (_over_later(np.minimum, low, last[-1]) - low).clip(0, 6),
+        (np.r_[mid[1:], last[-1]] - low).clip(0, 8),
+        (low - low.min()).clip(0, 4),
+        np.minimum(rise / 2, 3 + dip.clip(max=0)).clip(0, 3),
+        (last - first).clip(-8, 8),
+    ]
+
+
+def _filled(pitches: Floats) -> Floats:
+    """A word without voice takes its pitch from those around it."""
+    known = np.flatnonzero(np.isfinite(pitches))
+    if not len(known):
+        return np.zeros_like(pitches)
+    return np.interp(np.arange(len(pitches)), known, pitches[known]).astype(np.float32)
+
+
+def _over_later(extreme: np.ufunc, values: Floats, for_last: float) -> Floats:
+    """For each word, the highest or lowest value of the words after it."""
+    return np.append(extreme.accumulate(values[:0:-1])[::-1], np.float32(for_last))
 
 
 def _mean(measures: Floats, weights: Floats) -> Floats:

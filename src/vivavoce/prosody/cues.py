@@ -21,6 +21,7 @@ _OCTAVE_ERROR_ST = 14  # from the sentence's median
 _CONSONANT, _LONGEST_CLUSTER = 8, 25  # frames
 _ENDING = 40  # voiced frames over which a question rises
 _HIGH_END_ST = 4  # over the lower quartile of the sentence
+_ASKING = {True: ((2, 4), (0, 1)), False: ((4, 6), (0, 0.5))}  # by the end, with a "?" or without
 _TUNE = 20  # voiced frames, the fewest that have a range
 
 
@@ -88,7 +89,7 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
         offset_st=offset_st,
         # A question may rise early, after its accent, and stay high.
         rise_st=max(_final_rise(tune), end_st if question and end_st >= _HIGH_END_ST else 0),
-        asking=float(np.clip(end_st / _HIGH_END_ST * 2 - 1, 0, 1)) * (1 if question else 0.5),
+        asking=float(np.interp(end_st, *_ASKING[question])),
         range_st=float(high - low),
     )
 

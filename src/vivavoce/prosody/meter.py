@@ -14,7 +14,7 @@ from vivavoce.prosody.digits import timed_digits
 from vivavoce.prosody.mapper import to_profile, to_vector
 from vivavoce.prosody.norm import Norm
 from vivavoce.prosody.shipped import shipped
-from vivavoce.prosody.stress import StressModel, inputs
+from vivavoce.prosody.stress import StressModel, background, inputs
 from vivavoce.protocols import Byproducts, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.syllables import pace
@@ -50,14 +50,14 @@ class Meter:
             return utterance
         cues = measure_cues(clip, line.words)
         norm = self._norm(utterance).including(cues)
-        self._norms[sentence.speaker] = norm
         delivery = _delivery(cues, norm)
         byproducts = utterance.byproducts
         if all(word.profile for word in line.words):  # Word models know each word's neutral form.
             delivery = replace(delivery, pace=line.delivery.pace, absolute_pace=False)
             words = [replace(w, emphasis=_emphasis(w.profile or Profile())) for w in line.words]
         else:
-            words = self._heard(line.words, cues, norm, byproducts)
+            words, norm = self._heard(line.words, cues, norm, byproducts)
+        self._norms[sentence.speaker] = norm
         pauses = map(_pause_s, cues.gap_s.tolist())
         words = [replace(word, pause_s=pause) for word, pause in zip(words, pauses, strict=True)]
         parts = self._with_digits(words, clip, norm)
@@ -75,17 +75,19 @@ class Meter:
 
     def _heard(
         self, words: Sequence[Word], cues: AcousticCues, norm: Norm, byproducts: Byproducts
-    ) -> list[Word]:
-        features = contrasts(cues, norm)
-        if byproducts.states is not None and (model := StressModel.load(byproducts.encoder)):
-            emphases = model(inputs(features, cues, byproducts.states), cues.asking)
-        else:
-            emphases = self._acoustic(features, cues.asking)
+    ) -> tuple[list[Word], Norm]:
+        """The words with their emphasis and profile, and the norm with their scores."""
+        features, states = contrasts(cues, norm), byproducts.states
+        model = StressModel.load(byproducts.encoder) if states is not None else None
+        model, states = (model, states) if model else (self._acoustic, None)
+        scores = model.scores(inputs(features, cues, states), cues.asking)
+        emphases = model.emphases(scores, cues.asking, norm.scores).tolist()
         profiles = map(to_profile, self._rises(features))
-        return [
+        heard = [
             replace(word, emphasis=round(emphasis, 3), profile=profile)
-            for word, emphasis, profile in zip(words, emphases.tolist(), profiles, strict=True)
+            for word, emphasis, profile in zip(words, emphases, profiles, strict=True)
         ]
+        return heard, norm.with_scores(background(scores))
 
     def _with_digits(self, words: Sequence[Word], clip: Clip, norm: Norm) -> list[list[Word]]:
         """Each word alone, or as its digits if it is a string in which one of them stands out."""
@@ -93,7 +95,8 @@ class Meter:
         for word in words:
             digits = timed_digits(word, clip)
             if digits:
-                digits = self._heard(digits, measure_cues(clip, digits), norm, Byproducts())
+                alone = replace(norm, scores=())  # Those may be on another model's scale.
+                digits, _ = self._heard(digits, measure_cues(clip, digits), alone, Byproducts())
             parts.append(digits if len({digit.stressed for digit in digits}) == 2 else [word])
         return parts
 

@@ -1,6 +1,6 @@
 """How one speaker usually sounds, as far as the recording has shown it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,18 +13,23 @@ _MEMORY = 200  # words
 
 @dataclass(frozen=True, slots=True)
 class Norm:
-    """The pitches and levels of a speaker's latest words."""
+    """The pitches, levels and stress scores of a speaker's latest words."""
 
     lows_st: tuple[float, ...] = ()
     mids_st: tuple[float, ...] = ()
     peaks_db: tuple[float, ...] = ()
+    scores: tuple[float, ...] = ()  # of the words that were not the most prominent
 
     def including(self, cues: AcousticCues) -> Self:
         return type(self)(
             _latest(self.lows_st, cues.low_st),
             _latest(self.mids_st, cues.mid_st),
             _latest(self.peaks_db, cues.peak_db),
+            self.scores,
         )
+
+    def with_scores(self, scores: Floats) -> Self:
+        return replace(self, scores=_latest(self.scores, scores))
 
     @property
     def floor_st(self) -> float:

@@ -1,5 +1,6 @@
 """How surely each word was stressed: logistic regression, calibrated on left-out speech."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,16 +12,25 @@ from vivavoce.protocols import Floats
 
 ACOUSTIC = "acoustic"
 
-_SECOND_STRESS = 0.7  # Once a sentence has one stress, another needs this much less of a score.
+_SECOND_STRESS = 0.5  # Once a sentence has one stress, another needs this much less of a score.
 _USUAL_WORDS = 9
-_BASELINE = 0.0  # the share of the sentence's median score that is taken from every word
+_PRIOR_WORDS = (
+    25  # Until a speaker has said this many, the usual scores count for more than theirs.
+)
+_CENTRING = 0.5
 
 
 def inputs(contrasts: Floats, cues: AcousticCues, states: Floats | None) -> Floats:
-    """A row a word. A mean over more frames is surer, so states count by the root of its length."""
+    """A row a word. A mean over more frames is surer, so states count by the root of its length.
+
+    Half of the sentence's mean state is taken away. It is mostly the voice, the language and the
+    room, but it also tells whether the sentence has a focus.
+    """
     if states is None:
         return contrasts
-    sureness = np.sqrt(cues.seconds.clip(max=0.8) / 0.35)[:, None]
+    seconds = cues.seconds.clip(max=0.8)
+    states = states - _CENTRING * (seconds @ states) / seconds.sum()
+    sureness = np.sqrt(seconds / 0.35)[:, None]
     return np.hstack([contrasts, sureness, sureness * states], dtype=np.float32)
 
 
@@ -33,7 +43,7 @@ class StressModel:
     """
 
     weights: Floats  # [set, input or bias, vote for the next word, itself and the previous]
-    calibration: Floats  # the score at which a word counts as stressed, and the log odds per unit
+    calibration: Floats  # the threshold, the log odds per unit of score, and the mean background
 
     @classmethod
     def load(cls, name: str) -> Self | None:
@@ -58,11 +68,26 @@ class StressModel:
         weights = self.weights[0] + np.float32(asking) * self.weights[1]
         votes = np.pad(rows @ weights[:-1] + weights[-1], ((1, 1), (0, 0)))
         own = votes[:-2, 0] + votes[1:-1, 1] + votes[2:, 2]
-        own -= np.log(max(len(rows) / _USUAL_WORDS, 1)) + _BASELINE * np.median(own)
-        return np.asarray(np.minimum(own + _SECOND_STRESS, own.max()), np.float32)
+        return np.asarray(own - np.log(max(len(rows) / _USUAL_WORDS, 1)), np.float32)
 
-    def __call__(self, rows: Floats, asking: float) -> Floats:
-        if len(rows) == 1:  # Stress is a contrast, and there is nothing to contrast with.
+    def margins(self, scores: Floats, asking: float, earlier: Sequence[float] = ()) -> Floats:
+        """How far each word is above the threshold, given the speaker's earlier `background`.
+
+        Some voices, languages and styles raise the score of every word. The threshold follows them.
+        """
+        threshold, _, usual = self.calibration
+        own = np.r_[earlier, background(scores)]
+        threshold += (own - usual).sum() / (len(own) + _PRIOR_WORDS)
+        eased = np.minimum(scores + _SECOND_STRESS * (1 - asking), scores.max())
+        return np.asarray(eased - threshold, np.float32)
+
+    def emphases(self, scores: Floats, asking: float, earlier: Sequence[float] = ()) -> Floats:
+        if len(scores) == 1:  # Stress is a contrast, and there is nothing to contrast with.
             return np.zeros(1, np.float32)
-        threshold, slope = self.calibration
-        return np.asarray(0.5 + 0.5 * np.tanh(slope * (self.scores(rows, asking) - threshold) / 2))
+        log_odds = self.calibration[1] * self.margins(scores, asking, earlier)
+        return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+def background(scores: Floats) -> Floats:
+    """A sentence's scores but for its highest. Their mean is the same with or without a stress."""
+    return np.sort(scores)[:-1]
