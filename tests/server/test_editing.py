@@ -1,10 +1,15 @@
+import io
 import json
 import shutil
+import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 from server_jobs import LINES, document, finished_job, sentences, settled, texts, upload
+
+from vivavoce.audio.encode import write_audio
 
 SOURCES, TARGETS = map(list, zip(*LINES, strict=True))
 
@@ -194,6 +199,47 @@ def test_a_corrected_sheet_or_subtitle_file_is_taken_in(client, job, kind):
     assert client.post(f"{job}/review", files=back).status_code == 202
     assert texts(client, job) == [TARGETS[0], "Wir haben 3 Zimmer.", TARGETS[2]]
     assert row(client, job, 1)["flags"] == []
+
+
+def test_subtitles_that_come_back_undo_no_edit_made_meanwhile(client, job):
+    sent = client.get(f"{job}/files/srt").content
+    client.patch(f"{job}/sentences/3", json={"target": "Die Stadt ist groß."})
+    client.patch(f"{job}/sentences/1", json={"stress": {1: True}})
+    client.post(f"{job}/review", files={"file": ("t.srt", sent.replace(b"4 Zim", b"3 Zim"))})
+    assert texts(client, job) == [
+        "Guten *Morgen*, und willkommen in Pekin.",
+        "Wir haben 3 Zimmer.",
+        "Die Stadt ist groß.",
+    ]
+    assert TARGETS[2] in row(client, job, 2)["note"]
+    shown = client.get(f"{job}/files/srt").text
+    assert "Die Stadt ist groß." in shown and "große" not in shown
+
+
+def test_each_target_has_its_own_downloads(client):
+    cue = "1\n00:00:01,000 --> 00:00:04,000\nThank you.\n\n"
+    job = upload(client, "film.en.srt", cue, to="de,fr", subtitles="source")
+    settled(client, job)
+    client.patch(f"{job}/sentences/1?to=fr", json={"source": "Thank you all."})
+    assert "Thank you." in client.get(f"{job}/files/srt?to=de").text
+    assert "Thank you all." in client.get(f"{job}/files/srt?to=fr").text
+
+
+def test_stress_answers_no_flag_in_a_transcript(client):
+    data = json.loads(document([("Thank you.", None)]))
+    data["sentences"][0]["flags"] = ["unclear"]
+    settled(client, job := upload(client, "memo.json", json.dumps(data)))
+    client.patch(f"{job}/sentences/1", json={"stress": {1: True}})
+    assert row(client, job, 0)["flags"] == ["unclear"]
+    client.patch(f"{job}/sentences/1", json={"source": "Thank Hugh."})
+    assert row(client, job, 0)["flags"] == []
+
+
+def test_the_original_is_played_with_its_own_channels_and_rate(client, tmp_path):
+    write_audio(path := tmp_path / "tour.wav", np.zeros((4 * 22050, 2), "f4"), 22050, ("FL", "FR"))
+    job = finished_job(client, {"media": (path.name, path.read_bytes())}, lines=LINES[:1])
+    with wave.open(io.BytesIO(client.get(f"{job}/sound/source").content)) as played:
+        assert (played.getnchannels(), played.getframerate()) == (2, 22050)
 
 
 def test_speech_that_was_not_understood_can_be_typed_in_or_merged(client):

@@ -1,5 +1,6 @@
 """The editor in a real browser, by real keys, clicks and touch."""
 
+import json
 from contextlib import ExitStack
 
 import numpy as np
@@ -16,7 +17,7 @@ from browser import (
     until,
 )
 from playwright.sync_api import expect
-from server_jobs import finished_job, sentences, texts
+from server_jobs import document, finished_job, sentences, settled, texts, upload
 
 from vivavoce.audio.encode import audio_bytes
 from vivavoce.protocols import RATE
@@ -106,6 +107,26 @@ def test_slow_and_failing_saves_lose_nothing_and_are_shown_truly(client, job):
         press(page, "*", "Enter")
         saved(page)
         assert texts(client, job)[-1] == "Eine *offene Marke*"
+
+
+def test_unclear_speech_is_heard_and_typed_in_and_a_text_outlasts_its_sentence(client):
+    data = json.loads(document([("Thank you.", "Danke."), ("", None), ("No.", "Nein.")]))
+    data["sentences"][1]["flags"] = ["unclear"]
+    settled(client, job := upload(client, "tour.json", json.dumps(data), HUM, background="none"))
+    with editor(client, job) as page:
+        saved(page)
+        press(page, "n", "p")
+        expect(button(page, "Original")).to_have_attribute("aria-pressed", "true")
+        press(page, "Enter")
+        page.keyboard.type("The house is small.\n")
+        expect(page.locator(".rows")).to_contain_text("Haus")
+
+        press(page, "End", "Enter")
+        page.keyboard.type(" Niemals.")
+        client.delete(f"{job}/sentences/3")
+        expect(page.get_by_role("alert")).to_contain_text("“Nein. Niemals.” is not saved")
+        button(page, "Discard").click()
+        saved(page)
 
 
 def test_listening_and_typing_go_on_while_an_update_lands(client, job):

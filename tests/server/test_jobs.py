@@ -47,7 +47,7 @@ def test_edits_reach_the_sound_and_the_downloads(client, job, tmp_path):
     data = client.get(f"{job}/document").json()
     assert data["speakers"]["A"]["voice"] == voice
     line = data["sentences"][0]["target"]
-    assert len(load(early)) / RATE == pytest.approx(line["end"] - line["start"], abs=0.05)
+    assert len(load(early)) / RATE == pytest.approx(line["end"] - line["start"], abs=0.002)
 
 
 @pytest.mark.parametrize(

@@ -276,6 +276,13 @@ def test_a_turn_ends_promptly_among_other_peoples_talk(data, french, noise):
     assert last.end == pytest.approx(len(speech) / RATE - 1.2, abs=0.5)
 
 
+def test_speech_that_is_taken_for_other_peoples_talk_is_reported(data, french):
+    quiet, loud = TurnDetector(), TurnDetector()
+    fed(quiet, load(french))
+    fed(loud, load(data / "noise/audio/babble_mixed.opus", 0, 12))
+    assert loud.ignoring and not quiet.ignoring
+
+
 def test_an_echo_through_a_room_is_told_from_a_person_repeating_the_words(english):
     echo, said = EchoDetector(), load(english)
     echo.remember(said)

@@ -16,6 +16,7 @@ class ScriptedServer:
 
     def __init__(self, page):
         self.page, self.sockets, self.received, self.frozen = page, [], [], False
+        self.babble = False
         page.route_web_socket("**/v1/live*", self.accept)
         page.reload()
         page.evaluate(
@@ -38,7 +39,7 @@ class ScriptedServer:
         if event["type"] != "ping":
             self.received.append(event)
         elif not self.frozen:
-            socket.send('{"type": "pong", "answered": 0}')
+            socket.send(json.dumps({"type": "pong", "answered": 0, "babble": self.babble}))
 
     def send(self, type, **facts):
         until(self.page, lambda: self.sockets)[-1].send(json.dumps({"type": type, **facts}))
@@ -130,6 +131,16 @@ def test_the_second_button_takes_over_before_the_first_is_released(talk):
     assert server.log()[-5:] == ["fr", "sound", "en", "sound", "end"]
 
 
+def test_hands_free_says_when_other_people_drown_the_speaker(talk):
+    page, server = talk
+    button(page, "Hands-free").click()
+    server.ready()
+    server.babble = True
+    state(page).to_contain_text("others are talking")
+    server.babble = False
+    state(page).to_have_text("Listening")
+
+
 def test_a_held_sentence_keeps_its_place_and_is_saved_as_unconfirmed(talk):
     page, server = talk
     type_into(page.get_by_label("A turn to type"), "Bonjour")
@@ -200,6 +211,8 @@ def test_a_frozen_server_and_a_blocked_microphone_are_named(talk):
     page.wait_for_timeout(400)
     expect(page.get_by_role("alert")).to_contain_text("microphone is blocked")
     state(page).to_have_text("Ready")
+    page.get_by_role("link", name="Files").click()
+    expect(page.get_by_role("alert")).to_have_count(0)
 
 
 def test_the_page_offers_what_the_server_can_do(serving, tmp_path, microphone):

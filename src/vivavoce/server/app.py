@@ -16,8 +16,8 @@ from starlette.exceptions import HTTPException
 
 from vivavoce.errors import VivavoceError
 from vivavoce.pipeline import Pipeline
+from vivavoce.server.capabilities import Capabilities
 from vivavoce.server.collect.endpoints import Collections
-from vivavoce.server.facts import Capabilities
 from vivavoce.server.files.editing import Editing
 from vivavoce.server.files.endpoints import Jobs
 from vivavoce.server.files.view import EditorView

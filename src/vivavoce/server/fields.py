@@ -1,4 +1,4 @@
-"""People's text, as requests bring it."""
+"""The type of a request's text fields, which removes control characters."""
 
 from typing import Annotated, Any
 

@@ -15,7 +15,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vivavoce.server.limits import Limits, Places
+from vivavoce.server.limits import Limits, Quota
 from vivavoce.server.owner import is_own_account
 from vivavoce.server.refusals import RefusalError
 
@@ -53,8 +53,8 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str, shared: bool, limits: Limits, jobs: Sized) -> None:
         self._app, self._token, self._shared = app, token, shared
         self._limits, self._jobs = limits, jobs
-        self._requests = Places(limits.queue, "requests")
-        self._uploads = Places(limits.queue, "jobs")
+        self._requests = Quota(limits.queue, "requests")
+        self._uploads = Quota(limits.queue, "jobs")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":

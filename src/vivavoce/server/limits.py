@@ -23,8 +23,8 @@ class Limits:
     take_s: int = 120  # a collected recording
 
 
-class Places:
-    """Counts what is in hand, on the event loop, and refuses more than the limit."""
+class Quota:
+    """Counts the things in progress, and refuses more than its limit. Only for the event loop."""
 
     def __init__(self, limit: int, what: str) -> None:
         self._limit, self._what = limit, what

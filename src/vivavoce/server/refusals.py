@@ -1,4 +1,4 @@
-"""Every failure, as OpenAI's API would word it."""
+"""Turns exceptions into HTTP errors, in the form of OpenAI's API."""
 
 import logging
 import re

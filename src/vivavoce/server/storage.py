@@ -1,4 +1,4 @@
-"""What the server keeps on disk. A request's words never become a path."""
+"""What the server keeps on disk. No path is made from a request's text without `safe_name`."""
 
 import logging
 import re
@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -16,7 +16,7 @@ from fastapi import UploadFile
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from vivavoce.audio.decode import Sound, probe, stream
+from vivavoce.audio.decode import probe, stream
 from vivavoce.errors import InputError, OutputError, VivavoceError
 from vivavoce.files import read_text, staged, write_text
 from vivavoce.protocols import RATE, Floats
@@ -111,12 +111,14 @@ def received(upload: UploadFile) -> Iterator[Path]:
         yield keep(upload, Path(scratch))
 
 
-def sound_within(path: Path, limit_s: int, track: Sound | None = None) -> Iterator[Floats]:
-    """A recording's blocks. It is refused once its header, or their count, passes the limit."""
+def sound_within(
+    path: Path, limit_s: int, blocks: Iterable[Floats] | None = None, rate: int = RATE
+) -> Iterator[Floats]:
+    """A recording's blocks, by default mono. It is refused once it is known to be too long."""
     if (probe(path).duration or 0) > limit_s:
         raise too_long(path.name, limit_s)
     count = 0
-    for block in stream(track or path):
-        if (count := count + len(block)) > limit_s * RATE:
+    for block in stream(path) if blocks is None else blocks:
+        if (count := count + len(block)) > limit_s * rate:
             raise too_long(path.name, limit_s)
         yield block

@@ -14,12 +14,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from vivavoce.document import Flag, Line, Sentence, Speaker
 from vivavoce.errors import InputError, VivavoceError
-from vivavoce.jobs.receipt import Receipt
+from vivavoce.formats.table import TABLES
+from vivavoce.jobs.receipt import read_receipt
 from vivavoce.jobs.review import reviewed
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.facts import offered_voice
+from vivavoce.server.capabilities import offered_voice
 from vivavoce.server.fields import Text
-from vivavoce.server.files.history import Review, WorkingCopy
+from vivavoce.server.files.history import History, Review, WorkingCopy
+from vivavoce.server.files.records import JobFiles
 from vivavoce.server.files.segmentation import retimed
 from vivavoce.server.refusals import not_found, public
 from vivavoce.text.edits import revised
@@ -78,7 +80,7 @@ def corrected(copy: WorkingCopy, id: int, change: Correction, pipeline: Pipeline
 
 def retranslated(copy: WorkingCopy, id: int, pipeline: Pipeline) -> WorkingCopy:
     if not (sentence := copy.sentence(id)).target or not sentence.source.words:
-        raise InputError(f"sentence {id} has nothing to translate")
+        raise InputError("this sentence has nothing to translate")
     return copy.spliced(id, (_translated(sentence, pipeline), Review()))
 
 
@@ -105,14 +107,20 @@ def replaced(copy: WorkingCopy, change: Replacement, pipeline: Pipeline) -> Work
     return copy
 
 
-def with_review(copy: WorkingCopy, path: Path, made: Receipt, pipeline: Pipeline) -> WorkingCopy:
+def with_review(copy: WorkingCopy, path: Path, files: JobFiles, pipeline: Pipeline) -> WorkingCopy:
     """With the corrections in subtitles or a sheet that were downloaded."""
     before = {sentence.id: sentence for sentence in copy.document.sentences}
+    made = read_receipt(files.document.with_suffix(""))
     document = reviewed(copy.document, [path], pipeline.options, made)
+    # A sheet tells which of its cells were changed. Subtitles may only be older than an edit.
+    earlier = [] if path.suffix.lower() in TABLES else History.load(files).earlier()
     copy = replace(copy, document=document)
     for typed in document.sentences:
         if not (old := before.get(typed.id)):
             copy = copy.spliced(typed.id, (_revised(copy, typed, pipeline), Review(written=True)))
+        elif text := _earlier_wording(typed, old, earlier):
+            note = f"Your edit was kept. The subtitles had the earlier wording: “{text}”"
+            copy = copy.spliced(old.id, (old, Review(written=True, note=note)))
         elif any(is_edited(line) for line in (typed.source, typed.target) if line):
             copy = copy.spliced(typed.id, _followed_through(copy, old, typed, pipeline))
     return copy
@@ -151,13 +159,26 @@ def _with_texts(sentence: Sentence, change: Correction) -> Sentence:
     return replace(sentence, source=_restressed(source, change.stress))
 
 
+def _earlier_wording(typed: Sentence, now: Sentence, earlier: list[Sentence]) -> str | None:
+    """The text of `typed`, if the sentence had it before and has another now."""
+    for side in ("source", "target"):
+        line, present = getattr(typed, side), getattr(now, side)
+        if line and present and line.text != present.text:
+            lines = filter(None, (getattr(one, side) for one in earlier if one.id == now.id))
+            forms = {text for old in lines for text in (old.text, plain_text(old))}
+            return str(line.text) if line.text in forms else None
+    return None
+
+
 def _followed_through(
     copy: WorkingCopy, old: Sentence, typed: Sentence, pipeline: Pipeline
 ) -> tuple[Sentence, Review]:
     review, retold = copy.review(old.id), _words(old.source) != _words(typed.source)
     if not (old.target and typed.target):  # a transcript, or speech that was not understood
+        if not retold:
+            return _revised(copy, typed, pipeline), review
         sentence = _revised(copy, replace(typed, flags=()), pipeline)
-        return sentence, Review(written=not sentence.target)
+        return sentence, Review(written=not sentence.target, note=_untranslated(sentence, pipeline))
     if plain_text(revised(typed.target)) != plain_text(old.target):
         return _revised(copy, typed, pipeline), Review(written=True)
     if not retold:  # Stress or punctuation answers no flag.
@@ -166,13 +187,17 @@ def _followed_through(
         kept = _revised(copy, _keeping_target(typed, typed.source, typed.target), pipeline)
         return kept.flagged(Flag.UNTRANSLATED), Review(written=True, note=_OUTDATED)
     sentence = _revised(copy, typed, pipeline)
+    return sentence, Review(note=_untranslated(sentence, pipeline))
+
+
+def _untranslated(sentence: Sentence, pipeline: Pipeline) -> str | None:
+    """Why no model translated it. `revise` only logs that."""
     if Flag.UNTRANSLATED in sentence.flags:
         try:
             _translated(sentence, pipeline)
         except VivavoceError as error:
-            note = f"It cannot be translated again, so edit the translation too: {error}."
-            return sentence, Review(note=public(note))
-    return sentence, Review()
+            return public(f"It cannot be translated again, so edit the translation too: {error}.")
+    return None
 
 
 def _revised(copy: WorkingCopy, sentence: Sentence, pipeline: Pipeline) -> Sentence:

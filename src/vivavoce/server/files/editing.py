@@ -8,7 +8,6 @@ from fastapi import APIRouter, Depends, Header, UploadFile
 from pydantic import BaseModel, Field
 
 from vivavoce.errors import InputError
-from vivavoce.jobs.receipt import read_receipt
 from vivavoce.pipeline import Pipeline
 from vivavoce.server.fields import Text
 from vivavoce.server.files import corrections, segmentation
@@ -90,9 +89,9 @@ class Editing:
 
     def review(self, edit: Edit, file: UploadFile) -> JobRecord:
         """Take in the job's subtitles or review sheet, after a person has corrected them."""
-        made = read_receipt(self._worker.results(edit.id, edit.to).document.with_suffix(""))
+        files = self._worker.results(edit.id, edit.to)
         with received(file) as path:
-            return self._edit(edit, lambda copy, p: corrections.with_review(copy, path, made, p))
+            return self._edit(edit, lambda copy, p: corrections.with_review(copy, path, files, p))
 
     def undo(self, edit: Edit) -> JobRecord:
         """Undo the last edit."""

@@ -11,7 +11,7 @@ from vivavoce.audio.encode import audio_bytes
 from vivavoce.document import Speaker
 from vivavoce.formats.document import to_data
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.facts import offered_voice
+from vivavoce.server.capabilities import offered_voice
 from vivavoce.server.files.history import History
 from vivavoce.server.files.intake import Intake, Upload
 from vivavoce.server.files.records import JobRecord, OutputOptions
@@ -97,15 +97,18 @@ class Jobs:
         at, speakers = copy.index(sentence), dict(copy.document.speakers)
         said, *following = copy.document.sentences[at : at + 2]
         if not (said.target and said.target.words):
-            raise not_found(f"sentence {sentence} has no translation to say")
+            raise not_found("this sentence has no translation to say")
         if voice:
             voice = offered_voice(pipeline, voice, said.target.language)
             speakers[said.speaker] = replace(speakers.get(said.speaker, Speaker()), voice=voice)
         # The next sentence is not spoken, but its start ends this one's slot.
         excerpt = (said.unplaced(), *(replace(one, target=None) for one in following))
-        (_, speech), *_ = pipeline.dub(replace(copy.document, speakers=speakers, sentences=excerpt))
+        document = replace(copy.document, speakers=speakers, sentences=excerpt)
+        # The recording's end ends the last slot.
+        media = replace(document.media, path=str(files.upload)) if files.upload else None
+        (_, speech), *_ = pipeline.dub(document, media=media)
         if speech is None:
-            raise not_found(f"sentence {sentence} is not spoken in the dub")
+            raise not_found("this sentence is not spoken in the dub")
         return Response(audio_bytes(speech.samples, speech.rate), media_type="audio/wav")
 
     async def download(self, request: Request, id: str, format: str, to: To = None) -> FileResponse:

@@ -141,6 +141,11 @@ class History(BaseModel):
             raise RefusalError(409, "no_step", f"there is nothing to {'undo' if back else 'redo'}")
         given.append(self._apply(self.working_copy(files), taken.pop()))
 
+    def earlier(self) -> list[Sentence]:
+        """The sentences as they were before each edit that can be undone."""
+        data = (sentence for patch in self.undo for sentence in patch.sentences.values())
+        return [from_data({"sentences": [one]}, "an edit").sentences[0] for one in data if one]
+
     def flush(self, files: JobFiles) -> None:
         """Write the pending edits into the document's file, for `render`."""
         if self.pending:

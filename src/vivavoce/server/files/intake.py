@@ -130,7 +130,7 @@ class Intake:
         write_text(path, to_json(document, Receipt(options=excerpt, speech=made.speech).to_data()))
 
     def _check_text(self, document: Document, path: Path) -> None:
-        """Neither its times nor the saying of its words may pass the limit."""
+        """Refuse a text whose times, or whose estimated speaking time, pass the limit."""
         sides = ([s.source for s in document.sentences], [s.target for s in document.sentences])
         for side in sides:
             lines = list(filter(None, side))
@@ -142,7 +142,7 @@ class Intake:
 
 
 def _check_recording(recording: Path, document: Document, made: Receipt, path: Path) -> None:
-    """It is the file that was heard, or an edited copy with its name and its length."""
+    """Refuse all but the document's own recording, or a copy with its name and length."""
     noted = Path(safe_name(PureWindowsPath(document.media.path or "").name))
     length_s, expected_s = probe(recording).duration, document.media.duration
     if made.came_from(recording) or not (length_s and expected_s):

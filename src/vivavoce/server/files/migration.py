@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def migrate(record: Path) -> None:
-    """Its record held the edits that were not yet rendered, and could let control characters in."""
+    """Move unrendered edits from the record into the document, and remove control characters."""
     try:
         if "version" in (job := cleaned(read_json(record))):
             return

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from vivavoce.audio.decode import select_track
-from vivavoce.audio.encode import write_audio
+from vivavoce.audio.decode import probe, select_track, stream, stream_channels
+from vivavoce.audio.encode import MONO, write_audio
 from vivavoce.files import staged
 from vivavoce.formats.document import read_document
 from vivavoce.jobs.outputs import Outputs, read_dub
@@ -22,10 +22,16 @@ from vivavoce.server.storage import sound_within
 
 
 def decode_source(files: JobFiles, usual: Pipeline, limit_s: int, cancel: CancelToken) -> None:
+    """Beside a dub, the original keeps its channels and rate, so that the two can be compared."""
     if files.upload and files.source and not files.source.exists():
         options = files.pipeline(usual).options
         track = select_track(files.upload, options.track, options.language)
-        write_audio(files.source, cancel.paced(sound_within(files.upload, limit_s, track)), RATE)
+        facts = probe(track)
+        blocks, rate, channels = stream_channels(track), facts.rate, facts.channels
+        if not files.to:
+            blocks, rate, channels = stream(track), RATE, MONO
+        blocks = cancel.paced(sound_within(files.upload, limit_s, blocks, rate))
+        write_audio(files.source, blocks, rate, channels)
 
 
 def make(files: JobFiles, usual: Pipeline, cancel: CancelToken) -> None:

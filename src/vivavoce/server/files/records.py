@@ -95,7 +95,7 @@ class JobRecord(BaseModel):
         return self.options.to.split(",") if self.options.to else []
 
     def pipeline(self, usual: Pipeline, folder: Path) -> Pipeline:
-        """What the job leaves out stays as the server was started, but for the target."""
+        """The server's pipeline with the job's options. The target is always the job's own."""
         chosen: dict[str, Any] = self.options.model_dump(exclude_none=True)
         chosen |= {option: folder / FILES / path for option, path in self.attachments.items()}
         chosen["to"] = self.options.to
@@ -127,7 +127,8 @@ class JobFiles:
 
     @property
     def exports(self) -> Path:
-        return self.folder / "exports"
+        """Two targets may give a file the same name, such as their original's subtitles."""
+        return self.folder / "exports" / (self.to or "")
 
     @property
     def upload(self) -> Path | None:

@@ -82,7 +82,7 @@ def retimed(copy: WorkingCopy, id: int, start: float | None, end: float | None) 
     sentence, duration = copy.sentence(id), copy.document.media.duration
     line = sentence.source
     if line.start is None or line.end is None:
-        raise InputError(f"sentence {id} has no times")
+        raise InputError("this sentence has no times")
     start, end = line.start if start is None else start, line.end if end is None else end
     if end - start < _SHORTEST_S:
         raise InputError("a sentence must end after it starts")

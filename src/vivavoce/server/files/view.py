@@ -14,7 +14,7 @@ from vivavoce.formats.report import Trace
 from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.formats.subtitles.markup import plain
 from vivavoce.pipeline import Pipeline
-from vivavoce.server.facts import advice
+from vivavoce.server.capabilities import advice
 from vivavoce.server.files.corrections import Side
 from vivavoce.server.files.endpoints import To
 from vivavoce.server.files.history import History, Patch, Review
@@ -103,6 +103,7 @@ def _row(sentence: Sentence, review: Review) -> dict[str, Any]:
         "speaker": sentence.speaker,
         "confidence": to_data(sentence.confidence),
         "flags": sentence.flags,
+        "silent": sentence.silent,
         "source": brief(sentence.source),
         "target": sentence.target and brief(sentence.target),
         **review.model_dump(),

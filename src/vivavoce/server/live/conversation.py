@@ -118,7 +118,8 @@ class Conversation:
             await self._done()
 
     async def pong(self) -> None:
-        await self._send({"type": "pong", "answered": self._answered_s()})
+        facts = {"answered": self._answered_s(), "babble": self._turns.ignoring}
+        await self._send({"type": "pong", **facts})
 
     async def refuse(self, error: Exception, ref: str | None = None) -> None:
         await self._send({"type": "error", **refusal(error).body(), **_named(ref)})

@@ -12,7 +12,7 @@ from vivavoce.errors import InputError, OptionError, VivavoceError
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import RATE, Floats
 from vivavoce.server.fields import Text
-from vivavoce.server.limits import Limits, Places
+from vivavoce.server.limits import Limits, Quota
 from vivavoce.server.live.conversation import Conversation, Event
 from vivavoce.server.live.sides import Sides
 from vivavoce.server.pcm import from_pcm, to_pcm
@@ -27,7 +27,8 @@ Binary frames are 16 kHz mono 16-bit little-endian PCM, in both directions.
 
 The server's JSON events, by "type": ready; turn ("state" is started, ended or done); partial \
 ("text", "language"); sentence ("sentence" and "passage", followed by its sound); spoken ("id"); \
-pong; error ("error"). Done and pong have "answered": the seconds of sound that need not be sent \
+pong ("babble" is true while quiet speech is taken for other people's talk); \
+error ("error"). Done and pong have "answered": the seconds of sound that need not be sent \
 again after a lost connection.
 
 The client's: talk (a button is down; "language" is optional), end, cancel, ping, and text \
@@ -50,7 +51,7 @@ class Live:
 
     def __init__(self, pipeline: Pipeline, gate: PriorityGate, limits: Limits) -> None:
         self._pipeline, self._gate, self._limits = pipeline, gate, limits
-        self._places = Places(limits.conversations, "conversations")
+        self._quota = Quota(limits.conversations, "conversations")
         self.router = APIRouter()
         self.router.websocket("/v1/live")(self.connect)
 
@@ -65,7 +66,7 @@ class Live:
 
         await socket.accept()
         try:
-            with self._places.take():
+            with self._quota.take():
                 sides = await asyncio.to_thread(Sides, self._pipeline, socket.query_params)
                 facts = {"languages": sides.languages, "models": sides.models}
                 await send({"type": "ready", **facts, "advice": sides.advice})

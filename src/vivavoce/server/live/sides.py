@@ -7,7 +7,7 @@ from vivavoce.document import Flag
 from vivavoce.errors import OptionError, UnsupportedError
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import Clip, Utterance
-from vivavoce.server.facts import advice
+from vivavoce.server.capabilities import advice
 from vivavoce.server.live.language_id import choose_side
 from vivavoce.server.refusals import RefusalError
 from vivavoce.text.languages import base, languages, normalize

@@ -11,6 +11,7 @@ _BEFORE = 10  # hops kept before the speech, since the detector misses weak onse
 _AFTER = 5  # and after it: once they have come, the turn's sound is final unless speech resumes
 _LONGEST = round(24 / _HOP_S)
 _ONSET_DB, _OFFSET_DB = 8.0, 5.0  # above babble: what opens a turn, and what keeps it open
+_IGNORED = round(4 / _HOP_S)  # hops for which speech that was too quiet is remembered
 
 # A word or two is often a hesitation, and a long turn should take the next chance to end.
 _LENGTHS_S = (0.7, 2.0, 10.0, 20.0)
@@ -31,6 +32,7 @@ class TurnDetector:
         self._spoken = 0  # hops of speech in the open turn
         self._clear = 0  # those of them that stand well above any babble
         self._quiet = 0  # hops since the last of them
+        self._since_ignored = _IGNORED  # hops since speech was too close to the babble to count
 
     @property
     def open(self) -> bool:
@@ -40,6 +42,11 @@ class TurnDetector:
     def pausing(self) -> bool:
         """Whether `clip` is what the turn will be, if the speaker does not go on."""
         return self.open and self._quiet >= _AFTER
+
+    @property
+    def ignoring(self) -> bool:
+        """Whether speech was lately taken for other people's talk."""
+        return self._since_ignored < _IGNORED
 
     @property
     def start(self) -> float:
@@ -88,6 +95,8 @@ class TurnDetector:
         margin_db = self._babble.margin_db(hop, probability)
         if self.held:  # The button says who is meant, however loud the room is.
             margin_db = np.inf
+        ignored = probability >= ONSET and margin_db < _ONSET_DB and not self.open
+        self._since_ignored = 0 if ignored else self._since_ignored + 1
         threshold = OFFSET if self._spoken and not self._quiet else ONSET
         if probability >= threshold and margin_db >= _OFFSET_DB:
             self._spoken, self._quiet = self._spoken + 1, 0

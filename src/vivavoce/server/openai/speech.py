@@ -14,7 +14,7 @@ from vivavoce.models.runtime import one_blas_thread, usable_cores
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import Speech
-from vivavoce.server.facts import offered_voice
+from vivavoce.server.capabilities import offered_voice
 from vivavoce.server.pcm import to_pcm
 from vivavoce.server.priority import CancelToken
 from vivavoce.text.languages import languages

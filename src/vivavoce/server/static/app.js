@@ -6,7 +6,7 @@ import { RecorderPage } from "./collect/recorder.js";
 import { EditorPage } from "./editor/editor.js";
 import { FilesPage } from "./files/files.js";
 import { locked, reachable } from "./lib/api.js";
-import { Notices, notify } from "./lib/notices.js";
+import { dismissProblems, Notices, notify } from "./lib/notices.js";
 import { server } from "./lib/server.js";
 import { SignIn } from "./lib/sign-in.js";
 import { TalkPage } from "./talk/talk.js";
@@ -48,6 +48,7 @@ function App() {
 }
 
 addEventListener("hashchange", () => {
+  dismissProblems();
   hash.value = location.hash;
   locked.value = !server.sources.length; // Without a shared token, only some pages are locked.
 });

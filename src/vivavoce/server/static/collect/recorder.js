@@ -3,16 +3,13 @@
 import { LevelMeter } from "../audio/microphone.js";
 import { useVisit } from "../lib/state.js";
 import { sentenceCase } from "../lib/text.js";
-import { reading } from "../lib/widgets.js";
+import { focus, reading } from "../lib/widgets.js";
 import { html, useLayoutEffect, useMemo, useRef } from "../vendor/preact.js";
 import { Outbox } from "./outbox.js";
 import { RecordingSession } from "./session.js";
 import { Speakers, Takes } from "./takes.js";
 
 /** @typedef {{session: RecordingSession, collection: import("./types.js").Collection}} Props */
-
-/** @param {string} id */
-const focus = (id) => document.getElementById(id)?.focus();
 
 /**
  * After a click on nothing, or on a button that was then disabled, the space bar still works.
@@ -21,7 +18,7 @@ const focus = (id) => document.getElementById(id)?.focus();
 function catchSpaceBar(event) {
   if (event.key !== " " || event.target !== document.body || event.repeat) return;
   event.preventDefault();
-  focus("record");
+  focus("#record");
   document.getElementById("record")?.click();
 }
 
@@ -46,11 +43,11 @@ function Recorder(props) {
   const { name, language, prompt_language, prompts, folder } = collection;
   const read = (prompt_language ?? language) === language;
   const busy = session.phase.value !== "idle";
-  useLayoutEffect(() => focus(session.speaker.value ? "record" : "speaker"), []);
+  useLayoutEffect(() => focus(session.speaker.value ? "#record" : "#speaker"), []);
   const enter = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" || event.isComposing) return;
     event.preventDefault();
-    focus("record");
+    focus("#record");
   };
   return html`
     <header class="title">
@@ -102,7 +99,7 @@ function Controls({ session, collection }) {
   const busy = phase !== "idle";
   const recorded = session.recorded.value.has(at);
   const record = () => {
-    focus(session.speaker.value ? "record" : "speaker");
+    focus(session.speaker.value ? "#record" : "#speaker");
     if (!session.speaker.value) throw new Error("First give the speaker's name.");
     return session.record();
   };
@@ -141,7 +138,7 @@ function PromptList({ session, collection }) {
   }, [at]);
   const choose = (/** @type {number} */ index) => {
     session.go(index);
-    focus("record");
+    focus("#record");
   };
   return html`
     <ol id="prompts" ref=${list} lang=${collection.prompt_language} inert=${session.phase.value !== "idle"}>

@@ -132,13 +132,18 @@ function SaveState({ editor }) {
     return state("bad", `${counted(waiting.length, "edit")} not saved yet. Trying again…`);
   }
   if (refused.length) {
-    const show = () => editor.goTo(editor.rows.value.find(({ id }) => id === refused[0].id));
-    const action = html`<button class="link" onClick=${show}>Show</button>`;
+    const row = editor.rows.value.find(({ id }) => refused.some((edit) => edit.id === id));
+    const show = () => {
+      editor.filter.clear();
+      editor.goTo(row);
+    };
+    const action = row && html`<button class="link" onClick=${show}>Show</button>`;
     return state("bad", `${counted(refused.length, "edit")} not saved.`, action);
   }
   if (waiting.length) return state("busy", "Saving…");
   if (editor.field.value?.typed != null) return state("busy", "Typing. Enter saves.");
   if (isBusy(job)) {
+    if (!reachable.value) return state("bad", `Saved, but not yet in the ${files}.`);
     const share = job.progress ? ` ${Math.round(100 * job.progress)}%` : "";
     return state("busy", `Saved. Updating the ${files}…${share}`, act("Stop", "cancel"));
   }

@@ -68,7 +68,7 @@ export function Inspector({ editor }) {
       <div class="row">
         ${editor.player.sides.map(
           (side) => html`
-            <button class="small ${side}" disabled=${side === "target" && !row.target?.text}
+            <button class="small ${side}" disabled=${side === "target" && (row.silent || !row.target?.text)}
               onClick=${() => editor.player.playRow(row, side)}>
               <${Icon} name="play" /> ${side === "source" ? "Hear original" : "Hear dub"}
             </button>

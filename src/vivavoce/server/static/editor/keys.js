@@ -1,6 +1,6 @@
 // The keyboard's commands, and the dialog that lists them.
 
-import { Dialog } from "../lib/widgets.js";
+import { Dialog, focus } from "../lib/widgets.js";
 import { html } from "../vendor/preact.js";
 
 /** @import {Editor} from "./state.js" */
@@ -8,8 +8,6 @@ import { html } from "../vendor/preact.js";
 const SKIP_S = 3;
 const LETTER_KEY = /^Key([A-Z])$/;
 
-/** @param {string} selector */
-const focus = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector))?.focus();
 export const focusList = () => focus(".rows");
 
 /** @type {[keys: string, does: string, run: (editor: Editor) => unknown][]} */

@@ -22,6 +22,7 @@ export function SentenceList({ editor, narrow }) {
   const nothing = editor.rows.value.length ? "No sentence matches." : "No speech was found.";
   useEffect(focusList, []);
   return html`
+    ${editor.orphans.value.map((edit) => html`<${Refused} editor=${editor} edit=${edit} />`)}
     <ol class="rows ${editor.document.to ? "" : "transcript"}" tabindex="0" aria-label="Sentences"
       onWheel=${scrolled} onTouchMove=${scrolled}>
       ${rows.map(
@@ -97,10 +98,11 @@ function Text(props) {
       return editor.goTo(row);
     editor.open(row, side, { caret: letters(line.text)[clickedPlace(event)]?.at });
   };
+  const hint = side === "source" ? "Type what was said" : "Type the translation";
   // The open text closes only with the click, so that the list does not shift under the pointer.
   const keepFocus = (/** @type {Event} */ event) => editor.field.value && event.preventDefault();
   return html`
-    <p class="text ${side}" ...${writing(props)} onMouseDown=${keepFocus} onClick=${open}>
+    <p class="text ${side}" data-hint=${hint} ...${writing(props)} onMouseDown=${keepFocus} onClick=${open}>
       <${Marked} text=${line.text} found=${editor.filter.pattern.value} />
     </p>
   `;
@@ -197,14 +199,8 @@ function TextField(props) {
 function Remarks({ editor, row, hasRefused }) {
   const doubts = row.flags.map(flagName);
   if (isDoubtful(row)) doubts.push(`confidence ${Math.round(100 * row.confidence)}%`);
-  if (!doubts.length && !row.note && !row.checked && !hasRefused) return null;
-  const refusal = (/** @type {import("./types.js").Edit} */ edit) => html`
-    <p class="refused" role="alert">
-      <span>“<bdi>${edit.shown?.target ?? edit.shown?.source}</bdi>” is not saved. ${sentenceCase(edit.refusal ?? "")}</span>
-      <button class="small" onClick=${() => editor.mend(row, edit)}>Edit it</button>
-      <button class="small" onClick=${() => editor.document.outbox.discard(edit)}>Discard</button>
-    </p>
-  `;
+  const unspoken = row.silent && row.target !== null;
+  if (!doubts.length && !row.note && !row.checked && !unspoken && !hasRefused) return null;
   return html`
     <div class="remarks">
       ${
@@ -213,7 +209,23 @@ function Remarks({ editor, row, hasRefused }) {
           : html`${doubts.map((doubt) => html`<span class="flag">${doubt}</span>`)}
               ${row.note && html`<span class="error">${row.note}</span>`}`
       }
-      ${hasRefused && editor.refusedOf(row.id).map(refusal)}
+      ${unspoken && html`<span class="muted">not spoken</span>`}
+      ${hasRefused && editor.refusedOf(row.id).map((edit) => html`<${Refused} ...${{ editor, edit, row }} />`)}
     </div>
+  `;
+}
+
+/**
+ * A text that the server did not take. It has no `row` if its sentence is gone.
+ * @param {{editor: Editor, edit: import("./types.js").Edit, row?: Row}} props
+ */
+function Refused({ editor, edit, row }) {
+  const why = row ? sentenceCase(edit.refusal ?? "") : "Its sentence was deleted or merged.";
+  return html`
+    <p class="refused" role="alert">
+      <span>“<bdi>${edit.shown?.target ?? edit.shown?.source}</bdi>” is not saved. ${why}</span>
+      ${row && html`<button class="small" onClick=${() => editor.mend(row, edit)}>Edit it</button>`}
+      <button class="small" onClick=${() => editor.document.outbox.discard(edit)}>Discard</button>
+    </p>
   `;
 }

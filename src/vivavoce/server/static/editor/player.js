@@ -117,9 +117,11 @@ export class Player {
 
   /**
    * Plays a sentence as it now stands, though the dub may not have it yet.
+   * One that the dub does not say is heard in the original.
    * @param {Row} row
    */
   playRow(row, side = this.side.value) {
+    if (row.silent || !row.target?.text) side = "source";
     const fresh = side === "target" && !(this.document.rendered.value && timed(row.target));
     return fresh ? this.say(row) : this.playPart(side, row[side]);
   }

@@ -113,6 +113,6 @@ function SeekBar({ player }) {
 
 /** @param {{player: Player}} props */
 function Clock({ player }) {
-  const text = useComputed(() => `${clock(player.time.value)} / ${clock(player.duration.value)}`);
-  return html`<span class="clock">${text.value}</span>`;
+  const now = useComputed(() => clock(player.time.value)).value;
+  return html`<span class="clock">${now}<span class="wide"> / ${clock(player.duration.value)}</span></span>`;
 }

@@ -34,6 +34,10 @@ export class Editor {
     this.numbers = computed(() => new Map(this.rows.value.map(({ id }, index) => [id, index + 1])));
     this.speakers = computed(() => [...new Set(this.rows.value.map((row) => row.speaker))]);
     this.toCheck = computed(() => this.rows.value.filter(needsCheck));
+    /** Refused texts whose sentence has been deleted or merged since. */
+    this.orphans = computed(() =>
+      this.document.outbox.refused.value.filter(({ id }) => !this.numbers.value.has(id ?? 0)),
+    );
     this.visible = computed(() =>
       this.rows.value.filter((row) => row.id === this.#pinned.value || this.filter.admits(row)),
     );
@@ -47,6 +51,11 @@ export class Editor {
       effect(() => {
         const id = sounding.value;
         untracked(() => this.#follows() && id !== undefined && this.#select(id));
+      }),
+      effect(() => {
+        // Another tab may remove the sentence that is being typed in. The text is then refused.
+        const id = this.field.value?.id;
+        if (id !== undefined && !this.numbers.value.has(id)) untracked(() => this.commit());
       }),
       effect(() => {
         this.filter.pattern.value;

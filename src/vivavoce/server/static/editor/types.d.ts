@@ -8,6 +8,8 @@ export interface Row {
   speaker: string;
   confidence: number;
   flags: string[];
+  /** Shown in subtitles and not dubbed: a sound, a song or a sign. */
+  silent: boolean;
   source: BriefLine;
   target: BriefLine | null;
   written: boolean;

@@ -84,11 +84,11 @@ export const ATTACHMENTS = {
 const FIELDS = { language: { label: "From" }, to: { label: "Into" }, ...OPTIONS, ...ATTACHMENTS };
 
 /**
- * The server names a field as `language`, or before a colon. The page calls it by its label.
+ * The server names a field as `language`, or begins with it. The page calls it by its label.
  * @param {string} message
  */
 export const pageTerms = (message) =>
-  message.replace(/`(\w+)`|^(\w+)(?=: )/g, (whole, quoted, leading) => {
+  message.replace(/`(\w+)`|^(\w+)(?=: | must )/g, (whole, quoted, leading) => {
     const name = quoted ?? leading;
     return Object.hasOwn(FIELDS, name) ? `“${FIELDS[name].label}”` : whole;
   });

@@ -1,4 +1,4 @@
-// Messages above the page. A problem stays until it is dismissed; other news fades.
+// Messages above the page. A problem stays until it is dismissed or its page is left; news fades.
 
 import { html, signal } from "../vendor/preact.js";
 import { sentenceCase } from "./text.js";
@@ -33,6 +33,11 @@ export function notify(message, settings = {}) {
 /** @param {string} key */
 export function dismiss(key) {
   notices.value = notices.peek().filter((notice) => notice.key !== key);
+}
+
+/** A page's problems do not follow a person to the next page. */
+export function dismissProblems() {
+  notices.value = notices.peek().filter(({ kind }) => kind !== "problem");
 }
 
 export function Notices() {

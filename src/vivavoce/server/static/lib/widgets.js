@@ -117,3 +117,7 @@ export function Dialog({ title, onClose, children }) {
 export function download(href, name = "") {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
+
+/** @param {string} selector */
+export const focus = (selector) =>
+  /** @type {HTMLElement} */ (document.querySelector(selector))?.focus();

@@ -32,6 +32,8 @@ export class Connection {
   state = signal(/** @type {"loading" | "ready" | "stalled" | "lost"} */ ("loading"));
   /** The server hears someone speak. */
   hearing = signal(false);
+  /** The server takes quiet speech for other people's talk. */
+  babble = signal(false);
   /** How many turns the server is working on. */
   pending = signal(0);
   partial = signal(/** @type {{text: string, language: string} | null} */ (null));
@@ -227,6 +229,9 @@ export class Connection {
         if (event.state !== "done") this.hearing.value = event.state === "started";
         if (event.state !== "started") this.pending.value += event.state === "ended" ? 1 : -1;
         if (!this.hearing.value && !this.pending.value) this.partial.value = null;
+        break;
+      case "pong":
+        this.babble.value = event.babble;
         break;
       case "partial":
         this.partial.value = event;

@@ -64,6 +64,7 @@ export const status = computed(() => {
   const states = connections.value.map((one) => one.state.value);
   const listening = microphone.state.value === "open";
   const kept = listening ? " What you say is kept." : "";
+  const babble = heldSide.value === undefined && connections.value.some((one) => one.babble.value);
   /** @type {[boolean, string][]} */
   const statuses = [
     [states.includes("lost"), `Reconnecting…${kept}`],
@@ -73,6 +74,7 @@ export const status = computed(() => {
     [voicePlaying.value, "Speaking"],
     [hearing.value, "Hearing"],
     [sending.value || connections.value.some((one) => one.pending.value), "Translating"],
+    [listening && babble, "Listening, but others are talking. Speak up, or hold a button."],
     [listening, "Listening"],
   ];
   const troubled = states.includes("lost") || states.includes("stalled");

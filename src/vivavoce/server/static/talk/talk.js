@@ -6,7 +6,7 @@ import { stopPlayback } from "../audio/playback.js";
 import { Marked } from "../lib/marks.js";
 import { server } from "../lib/server.js";
 import { useVisit } from "../lib/state.js";
-import { languageOptions, reading, Select } from "../lib/widgets.js";
+import { focus, languageOptions, reading, Select } from "../lib/widgets.js";
 import { html, useLayoutEffect, useRef } from "../vendor/preact.js";
 import * as interpreter from "./interpreter.js";
 import * as transcript from "./transcript.js";
@@ -16,9 +16,6 @@ const { handsFree, headphones, press, release, sides, typed } = interpreter;
 const COLOURS = ["source", "target"];
 const ARROW_KEYS = ["ArrowLeft", "ArrowRight"];
 const FOLLOWING_PX = 80; // Nearer the end than this, the conversation scrolls by itself.
-
-/** @param {string} selector */
-const focus = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector))?.focus();
 
 /** @param {string} tag */
 const nameOf = (tag) => languageOptions([tag])[0][1];

@@ -45,7 +45,9 @@ class Capabilities:
             "language": pipeline.options.language,
             "to": pipeline.options.to,
             "timing": pipeline.options.timing,
-            "options": {name: _offer(name, pipeline.options) for name in JobOptions.model_fields},
+            "options": {
+                name: _form_field(name, pipeline.options) for name in JobOptions.model_fields
+            },
             "attachments": ATTACHMENTS,
             "limits": asdict(self._limits),
         }
@@ -55,7 +57,7 @@ class Capabilities:
         return self._pipeline.voices(normalize(language))
 
 
-def _offer(name: str, options: Options) -> dict[str, Any]:
+def _form_field(name: str, options: Options) -> dict[str, Any]:
     """What a form needs to know of a job's option. The server's files and prompt stay private."""
     kinds, usual = get_args(JobOptions.model_fields[name].annotation), getattr(options, name)
     values = [value for kind in kinds if get_origin(kind) is Literal for value in get_args(kind)]
@@ -68,7 +70,7 @@ def _offer(name: str, options: Options) -> dict[str, Any]:
 
 
 def offered_voice(pipeline: Pipeline, name: str, tag: str) -> str:
-    """The name, if it is on the list: any other could be a file, or something to download."""
+    """Refuses a voice that is not on the list, since its name could be a path or a download."""
     if name not in (voices := pipeline.voices(tag)):
         message = f"that is no voice for {language(tag).name}; choose from {', '.join(voices)}"
         raise RefusalError(400, "invalid_value", message, "voice")
