@@ -38,7 +38,7 @@ def document(lines=LINES, languages=("en", "de"), slot_s=4, **rest):
         times = {"start": index * slot_s + 0.5, "end": (index + 1) * slot_s - 0.5}
         return {
             "speaker": "Bo" if index == 1 else "A",
-            "confidence": 0.5 if index == 2 else 0.95,
+            "confidence": 0.3 if index == 2 else 0.95,
             "source": {"language": languages[0], "text": source, **times},
             "target": target and {"language": languages[1], "text": target},
         }

@@ -182,7 +182,12 @@ def test_what_version_0_1_0_stored_opens_whole(serving, tmp_path):
     record = tmp_path / memo[4:] / "job.json"
     edit = '{"sentence": 1, "source": "Soon.", "target": null, "speaker": "Cy", "voice": null}'
     record.write_text(record.read_text().replace('"edits": []', f'"edits": [{edit}]'))
+    [old] = (tmp_path / note[4:]).glob("files/*.json")
+    old = old.read_text().replace("\\u0002", "")
     with serving(tmp_path) as client:
+        for job in (note, upload(client, "note.json", old)):  # It keeps the defaults of its day.
+            options = settled(client, job)["options"]
+            assert (options["background"], options["loudness"]) == ("between", "off")
         for job, said in ((hello, "Good morning."), (note, "Danke."), (memo, "Soon.")):
             settled(client, job)
             assert said in client.get(f"{job}/files/txt").text

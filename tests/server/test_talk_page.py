@@ -149,10 +149,12 @@ def test_a_held_sentence_keeps_its_place_and_is_saved_as_unconfirmed(talk):
     server.ready()
     server.say(1, 1, "number")
     server.say(2, 1)
-    server.say(3, 2)
+    server.say(3, 2, "meaning")
     page.wait_for_function("() => played.length")
     assert [event["text"] for event in server.received if "text" in event] == ["Bonjour"]
-    assert saved_text(page).startswith("[NOT CONFIRMED: check the numbers]\n[fr] fr 1\n")
+    saved = saved_text(page)
+    assert saved.startswith("[NOT CONFIRMED: check the numbers]\n[fr] fr 1\n")
+    assert "[not checked: check the meaning]\n[fr] fr 3\n" in saved
 
     button(page, "Clear").click()
     expect(page.locator(".turn")).to_have_count(0)

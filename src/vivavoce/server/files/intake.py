@@ -1,11 +1,10 @@
 """Turning an upload into a job, or refusing it before any work is done."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from fastapi import UploadFile
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from vivavoce.audio.decode import probe, select_track
 from vivavoce.document import Document
@@ -112,7 +111,7 @@ class Intake:
             raise InputError(f"{path} is translated into several languages; it must be one")
         if recording:
             _check_recording(recording, document, made, path)
-        own = _requestable(made)
+        own = JobOptions.of(made)
         excerpt = own.model_dump(include={"start", "end"})
         asked = job.options.model_dump(exclude_none=True)
         if "," in (to := to or job.options.to or ""):
@@ -155,15 +154,6 @@ def _check_recording(recording: Path, document: Document, made: Receipt, path: P
     if not fits:
         advice = f"; it was made from {noted}" if document.media.path else ""
         raise InputError(f"{recording} is not the recording of {path}{advice}")
-
-
-def _requestable(made: Receipt) -> JobOptions:
-    """Those of a document's options that a request could have set."""
-    options = JobOptions()
-    for name, value in made.options.items():
-        with suppress(ValidationError):
-            options = JobOptions(**options.model_dump() | {name: value})
-    return options
 
 
 def _within(folder: Path, path: Path) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from vivavoce.errors import VivavoceError
 from vivavoce.files import read_json, write_text
+from vivavoce.jobs.receipt import receipt_in
 from vivavoce.privacy import public_name
 from vivavoce.server.fields import cleaned
-from vivavoce.server.files.records import FILES
+from vivavoce.server.files.records import FILES, JobOptions
 from vivavoce.server.refusals import public
 
 logger = logging.getLogger(__name__)
@@ -20,9 +21,12 @@ def migrate(record: Path) -> None:
     try:
         if "version" in (job := cleaned(read_json(record))):
             return
-        edits = job.pop("edits", [])
-        if job["revision"] and _mend(record.with_name(FILES) / job["document"], edits):
+        edits, document = job.pop("edits", []), record.with_name(FILES) / job["document"]
+        if job["revision"] and _mend(document, edits):
             job["state"] = "queued"
+        if job["revision"] and (made := receipt_in(document)):  # The defaults have changed.
+            sound = JobOptions.of(made).model_dump(include={"background", "loudness", "quality"})
+            job["options"] |= {k: job["options"].get(k) or value for k, value in sound.items()}
         error = job["error"] and public(job["error"])
         write_text(record, json.dumps(job | {"error": error, "version": 0}, ensure_ascii=False))
     except (VivavoceError, LookupError, TypeError, AttributeError):

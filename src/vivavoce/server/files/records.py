@@ -1,13 +1,15 @@
 """What is stored of a job beside its files: its options and its state."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, computed_field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field
 
 from vivavoce.audio.video import CONTAINERS
 from vivavoce.jobs.plan import BURNED, FORMATS, SOUNDING, SUBTITLED, VIDEO
+from vivavoce.jobs.receipt import Receipt, restored_values
 from vivavoce.options import (
     STYLES,
     Background,
@@ -61,6 +63,15 @@ class JobOptions(OutputOptions):
     )
     start: float | None = Field(default=None, ge=0, description="In seconds, for an excerpt.")
     end: float | None = Field(default=None, gt=0)
+
+    @classmethod
+    def of(cls, made: Receipt) -> Self:
+        """Those of a document's options that a request could have set."""
+        options = cls()
+        for name, value in restored_values(made).items():
+            with suppress(ValidationError):
+                options = cls(**options.model_dump() | {name: value})
+        return options
 
 
 class JobRecord(BaseModel):

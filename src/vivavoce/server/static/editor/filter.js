@@ -5,7 +5,7 @@ import { computed, signal } from "../vendor/preact.js";
 
 /** @import {Row} from "./types.js" */
 
-const DOUBTFUL = 0.6; // the confidence below which a sentence is to be checked
+const DOUBTFUL = 0.4; // the confidence below which a sentence is to be checked
 const LETTER = "[\\p{L}\\p{N}_]";
 
 /** @param {Row} row */

@@ -11,7 +11,7 @@ import { chord, focusList } from "./keys.js";
 
 const CONFIDENCES = [
   ["Infinity", "Any confidence"],
-  ...[90, 75, 60].map((percent) => [`${percent / 100}`, `Below ${percent}%`]),
+  ...[80, 60, 40].map((percent) => [`${percent / 100}`, `Below ${percent}%`]),
 ];
 
 /** @param {Signal<string>} state */

@@ -32,9 +32,15 @@ export const nextToSpeak = computed(
     entries.value.find((entry) => entry.state === "queued" && !blocked.value.includes(entry)),
 );
 
+/**
+ * `meaning` is too common to stop a conversation for, so it is only shown.
+ * @param {string[]} flags
+ */
+const needsConfirming = (flags) => flags.some((flag) => flag !== "meaning");
+
 /** @param {import("./connection.js").Reply} reply */
 export function add(reply) {
-  const state = reply.sentence.flags.length ? "held" : "queued";
+  const state = needsConfirming(reply.sentence.flags) ? "held" : "queued";
   entries.value = [...entries.value, { ...reply, key: ++count, state }];
 }
 
@@ -68,7 +74,8 @@ export function save() {
 /** @param {Entry} entry */
 function asText({ sentence: { source, target, flags }, state }) {
   const lines = [source, target].flatMap((line) => (line ? `[${line.language}] ${line.text}` : []));
-  const verdict = state === "held" ? "NOT CONFIRMED" : "confirmed";
+  const passed = needsConfirming(flags) ? "confirmed" : "not checked";
+  const verdict = state === "held" ? "NOT CONFIRMED" : passed;
   if (flags.length) lines.unshift(`[${verdict}: ${flags.map(flagName).join(", ")}]`);
   return `${lines.join("\n")}\n`;
 }
