@@ -115,9 +115,14 @@ def noted(options: Options) -> dict[str, Any]:
 
 def restored(made: Receipt) -> Options:
     """The options that a receipt notes."""
+    return Options(**restored_values(made))
+
+
+def restored_values(made: Receipt) -> dict[str, Any]:
+    """The same by name, unchecked, and without those that have today's defaults."""
     known = {option.name for option in fields(Options)}
     values = {k: v for k, v in made.options.items() if k in known and "://" not in str(v)}
-    return Options(**(_from_format_1(values) if made.files and made.format == 1 else values))
+    return _from_format_1(values) if made.files and made.format == 1 else values
 
 
 def _from_format_1(values: Mapping[str, Any]) -> dict[str, Any]:
