@@ -1,5 +1,7 @@
+import re
+
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from vivavoce.document import Word
@@ -96,3 +98,9 @@ def test_a_spelled_number_reads_back(number, language):
 )
 def test_no_digit_is_left_unspelled(text, language):
     assert not any(character.isdigit() for character in spell_out(text, language))
+
+
+@given(st.text("零一二两三九十百千万亿点", max_size=24), st.sampled_from(["zh", "ja"]))
+@example("十十一", "zh")
+def test_any_run_of_han_numerals_keeps_the_words_around_it(numerals, language):
+    assert re.fullmatch("甲.*乙", to_digits(f"甲{numerals}乙", language))

@@ -84,7 +84,7 @@ def _han_digits(match: re.Match[str], code: str, lone: bool) -> str:
             numeral = re.sub(f"([百千万亿])([{_DIGITS}])$", r"\1零\2", numeral)
         try:
             digits = str(cn2an.cn2an(numeral, "normal"))
-        except ValueError:
+        except (ValueError, LookupError):  # Both mean that it is no well-formed number.
             return match[0]
     return f"{digits}%" if percent else digits
 
