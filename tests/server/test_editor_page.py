@@ -61,10 +61,11 @@ def test_a_review_is_done_by_keyboard_alone(client, job):
         expect(page.locator(".rows > li")).to_have_count(3)
         press(page, "Control+z")
         expect(page.locator(".rows > .selected")).to_contain_text("und willkommen")
-        press(page, "ArrowUp", "m", "r")
-        page.keyboard.type("pekin")
-        press(page, "Tab")
-        page.keyboard.type("Beijing\n")
+        with delayed(page, "**/merge?*"):  # The list still shows the two halves.
+            press(page, "ArrowUp", "m", "r")
+            page.keyboard.type("pekin")
+            press(page, "Tab")
+            page.keyboard.type("Beijing\n")
         expect(page.get_by_text("4 replacements made")).to_be_visible()
         saved(page)
     assert texts(client, job) == [

@@ -64,6 +64,20 @@ export class Filter {
     return pattern ? texts.flatMap((text) => text.match(pattern) ?? []).length : 0;
   }
 
+  copy() {
+    const other = new Filter();
+    const names = /** @type {const} */ ([
+      "query",
+      "matchCase",
+      "wholeWords",
+      "kind",
+      "speaker",
+      "below",
+    ]);
+    for (const name of names) other[name].value = this[name].value;
+    return other;
+  }
+
   clear() {
     this.query.value = this.speaker.value = "";
     this.kind.value = "all";

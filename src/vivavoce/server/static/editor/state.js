@@ -231,13 +231,15 @@ export class Editor {
   }
 
   /**
-   * Replaces what the search finds in these sentences.
-   * @param {Row[]} rows
+   * Replaces what the search finds in the sentences that the filters show.
    * @param {string} replacement
    * @param {Side[]} sides
+   * @param {number} [only] the id of one of them
    */
-  async replace(rows, replacement, sides) {
-    const { filter } = this;
+  async replace(replacement, sides, only) {
+    const filter = this.filter.copy();
+    await this.document.outbox.drained(); // An earlier edit may move words to another sentence.
+    const rows = this.rows.value.filter((row) => (only ?? row.id) === row.id && filter.admits(row));
     const count = rows.reduce((sum, row) => sum + filter.count(row, sides), 0);
     const sentences = rows.map((row) => row.id);
     const how = { match_case: filter.matchCase.value, whole_words: filter.wholeWords.value };

@@ -80,13 +80,13 @@ function Replace({ editor }) {
   const sides = SIDES.filter((side) => ["both", side].includes(where.value));
   const rows = editor.visible.value.filter((row) => filter.count(row, sides));
   const count = rows.reduce((sum, row) => sum + filter.count(row, sides), 0);
-  const here = rows.filter((row) => row.id === editor.selectedId.value);
+  const here = rows.some((row) => row.id === editor.selectedId.value);
   const replaceAll = (/** @type {Event} */ event) => {
     event.preventDefault();
-    return editor.replace(rows, replacement.value, sides);
+    return editor.replace(replacement.value, sides);
   };
   const replaceHere = () => {
-    editor.replace(here, replacement.value, sides);
+    editor.replace(replacement.value, sides, editor.selectedId.value);
     editor.move(1);
   };
   const toggle = (/** @type {Signal<boolean>} */ state, /** @type {string} */ label) => html`
@@ -105,7 +105,7 @@ function Replace({ editor }) {
         value=${replacement.value} onInput=${reading(setting(replacement))} />
       ${editor.document.to && html`<${Select} class="small" aria-label="Where" value=${where.value} options=${places} onChange=${setting(where)} />`}
       ${toggle(filter.matchCase, "Match case")} ${toggle(filter.wholeWords, "Whole words")}
-      <button type="button" class="small" disabled=${!here.length} onClick=${replaceHere}>In this sentence</button>
+      <button type="button" class="small" disabled=${!here} onClick=${replaceHere}>In this sentence</button>
       <button class="small primary" disabled=${!count}>Replace all ${count}</button>
     </form>
   `;
