@@ -8,8 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from marionette_driver import By, Wait
+from marionette_driver.geckoinstance import DesktopInstance, GeckoInstance
 from marionette_driver.keys import Keys
 from marionette_driver.marionette import Marionette
+from mozprofile import Profile
 
 TOKEN = "correct-horse"
 PATIENCE_S = 120
@@ -23,18 +25,25 @@ def free_port():
 
 @contextmanager
 def firefox(folder):
-    """By Mozilla's own driver, since Playwright needs a build of its own."""
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    settings = {"workspace": str(folder), "gecko_log": str(folder / "firefox.log")}
-    settings["prefs"] = {"media.cubeb.force_mock_context": True}  # for a machine without sound
-    browser = Marionette(port=free_port(), bin=program, headless=True, **settings)
-    try:
-        browser.start_session({"acceptInsecureCerts": True})
-        browser.timeout.implicit = browser.timeout.script = PATIENCE_S
-        yield browser
-    finally:
-        browser.quit(in_app=False, clean=True)
-        browser.cleanup()
+    """By Mozilla's own driver, since Playwright needs a build of its own.
+
+    The driver would start it by a fork, which can hang in a process with threads.
+    """
+    program, port = shutil.which("firefox-esr") or shutil.which("firefox"), free_port()
+    prefs = {"marionette.port": port, "media.cubeb.force_mock_context": True}  # no sound card
+    usual = GeckoInstance.required_prefs | DesktopInstance.desktop_prefs  # no updates or reports
+    profile = Profile(str(folder / "profile"), preferences=usual | prefs)
+    command = [program, "--headless", "--marionette", "--no-remote", "--profile", profile.profile]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        browser = Marionette(port=port)
+        try:
+            browser.raise_for_port(timeout=PATIENCE_S)
+            browser.start_session({"acceptInsecureCerts": True})
+            browser.timeout.implicit = browser.timeout.script = PATIENCE_S
+            yield browser
+        finally:
+            browser.delete_session(send_request=False)
+            process.kill()
 
 
 @contextmanager
