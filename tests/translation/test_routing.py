@@ -10,6 +10,7 @@ from vivavoce.errors import ModelError, ModelUnavailableError, OptionError, Unsu
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.store import Store
 from vivavoce.protocols import Byproducts, Clip, Translation, Utterance
+from vivavoce.text.languages import languages
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.routing import Router
 
@@ -150,7 +151,26 @@ def test_whisper_translates_unless_the_user_names_another(empty):
         Router(empty, named="t5-small", whisper=whisper).check("es", "en", speech=True)
 
 
+def refuse(store, source):
+    """Leave the cache as it is after the hub refused every text model into English."""
+    for model in choices(source, "en", "balanced"):
+        with store._locked(model):
+            store._refuse(model, f"the hub refused {model.name}")
+
+
+def test_offline_whisper_does_not_stand_in_for_a_text_model_that_was_never_fetched(empty):
+    with pytest.raises(ModelUnavailableError, match=r"opus-mt-fr-en is not in.*models fetch"):
+        Router(empty, whisper=whisper).load("fr", "en", speech=False)
+
+
+def test_offline_a_refusal_counts_also_for_a_language_with_one_text_model(empty):
+    source = next(code for code in languages() if len(choices(code, "en", "balanced")) == 1)
+    refuse(empty, source)
+    assert Router(empty, whisper=whisper).load(source, "en", speech=False) == "whisper"
+
+
 def test_whisper_takes_text_only_into_english_and_only_if_no_text_model_can_be_had(empty, caplog):
+    refuse(empty, "fr")
     assert Router(empty, whisper=whisper).load("fr", "en", speech=False) == "whisper"
     assert "Using whisper on synthetic speech" in caplog.text
     with pytest.raises(ModelUnavailableError, match="opus-mt-en-fr"):

@@ -140,7 +140,7 @@ class Voices:
                 name = next((voice.name for voice in ranked(list(suited), person, taken)), "")
             return self._load(_named(name, tag), tag) if name else None
         except ModelUnavailableError as error:
-            if self._store.offline and not error.refused:
+            if not self._store.may_replace(error):
                 raise
             self._unavailable[choice.name] = str(error)
             return None

@@ -74,7 +74,7 @@ class Store:
                     raise ModelUnavailableError(again, refused=True)
                 folder = self.prepare(model, convert)
             except ModelUnavailableError as error:
-                if self.offline and not error.refused:
+                if not self.may_replace(error):
                     raise
                 self._missed[model] = None
                 errors.append(error)
@@ -84,6 +84,10 @@ class Store:
             return model, folder
         reasons = "; ".join(dict.fromkeys(map(str, errors)))
         raise ModelUnavailableError(reasons, refused=all(error.refused for error in errors))
+
+    def may_replace(self, error: ModelUnavailableError) -> bool:
+        """Whether another model may stand in. Offline, one that was never fetched stops the run."""
+        return error.refused or not self.offline
 
     def prepare(self, model: Model, convert: Converter | None = None) -> Path:
         """The model's folder, downloaded and converted if need be."""

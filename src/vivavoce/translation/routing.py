@@ -52,11 +52,8 @@ class Router:
         whisper: Callable[[], Translator] | None = None,
         device: str = "cpu",
     ) -> None:
-        self._registry, self._quality, self._whisper = (
-            ModelRegistry(store, device),
-            quality,
-            whisper,
-        )
+        self._store, self._registry = store, ModelRegistry(store, device)
+        self._quality, self._whisper = quality, whisper
         self._any_pair = named if callable(named) else None
         self._model = named_model(named) if named and isinstance(named, str) else None
         self._warn = cache(log.warning)  # once for each message
@@ -210,7 +207,7 @@ class Router:
         try:
             return self._registry.load(models)
         except ModelUnavailableError as error:
-            if self._whisper:
+            if self._whisper and self._store.may_replace(error):
                 with suppress(ModelUnavailableError, UnsupportedError):
                     whisper = self._whisper()
                     message = "Using %s on synthetic speech to translate text, because %s."

@@ -77,7 +77,7 @@ class ModelRegistry:
     def _open(self, models: Sequence[Model]) -> TextModel:
         wanted = frozenset.intersection(*map(listed_pairs, models))
         convert = partial(convert_checked, wanted)
-        if len(models) == 1:  # Asked for again, even if the hub refused it before.
+        if len(models) == 1 and not self._store.offline:  # A past refusal is not trusted.
             model, folder = models[0], self._store.prepare(models[0], convert)
         else:
             model, folder = self._store.first(models, convert)
