@@ -40,6 +40,13 @@ def test_advice_names_the_lowest_quality_that_serves_the_language():
     assert advice("whisper-medium", "zh") is advice("someone/whisper-yo", "yo") is None
 
 
+def test_advice_on_a_named_whisper_names_one_that_can_take_its_place(tmp_path):
+    told = Pipeline(to="en", quality="fast", recognizer="base").advice("cs")
+    assert "--recognizer whisper-small " in told and "--quality" not in told
+    resources = Resources(Options(recognizer="whisper-small"), Store(tmp_path), {})
+    assert [model.name for model in resources.whisper_choices()] == ["whisper-small"]
+
+
 @pytest.mark.parametrize(("quality", "live"), [("balanced", "fast"), ("best", "best")])
 def test_live_speech_is_fast_unless_more_was_asked_for(quality, live):
     assert for_live_speech(Pipeline(quality=quality)).options.quality == live

@@ -13,11 +13,15 @@ def better_whisper(name: str, spoken: str) -> Model | None:
     return None
 
 
-def advice(name: str, spoken: str) -> str | None:
-    """What to tell the user if this Whisper translates the language poorly."""
+def advice(name: str, spoken: str, *, named: bool = False) -> str | None:
+    """What to tell the user if this Whisper translates the language poorly.
+
+    One that they `named` is used at any quality, so another quality would not help.
+    """
     poorly = f"{name} translates {language(spoken).name} poorly"
     if better := better_whisper(name, spoken):
-        return f"{poorly}; --quality {better.quality[0]} uses a larger model that does better."
+        option = f"--recognizer {better.name}" if named else f"--quality {better.quality[0]}"
+        return f"{poorly}; {option} uses a larger model that does better."
     if _smallest_for(spoken) or all(name != model.name for model in catalogue("recognizer")):
         return None
     return f"{poorly}, as every Whisper does; try a text model or an endpoint with --translator."

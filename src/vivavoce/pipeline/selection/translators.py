@@ -95,9 +95,10 @@ class TranslatorSelection:
 
     def advice(self, source: str) -> str | None:
         """A warning, if the chosen model translates speech in this language poorly."""
-        return (
-            advice(self._resources.whisper().name, source) if self.wants_english(source) else None
-        )
+        if not self.wants_english(source):
+            return None
+        named = bool(self._resources.options.recognizer)
+        return advice(self._resources.whisper().name, source, named=named)
 
     def advise(self, source: str) -> None:
         """Log the advice, once."""
