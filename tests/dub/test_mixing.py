@@ -168,6 +168,14 @@ def test_a_studios_own_track_is_the_background(dub, voice, tmp_path):
     assert np.allclose(*new.T, atol=1e-6)
 
 
+@pytest.mark.parametrize(("start", "end", "told"), [(0, 12, True), (0, 4, False), (2, 8, True)])
+def test_a_track_that_ends_before_the_dub_is_told_of(dub, tmp_path, caplog, start, end, told):
+    track = write_wav(tmp_path / "effects.wav", np.zeros((4 * RATE, 1), np.float32))
+    dub(broadcast((2, 3)), [], background=track, start=start, end=end)
+    notice = f"effects.wav ends at 4.0 s, so the dub has none from there to {end}.0 s"
+    assert (notice in caplog.text) == bool(caplog.text) == told
+
+
 def test_between_keeps_music_only_between_the_sentences(dub):
     sentences = [said("a", 2, 5, "one word"), said("b", 5.7, 8, "two")]
     source = broadcast((1.85, 5.25), (5.55, 8.25))

@@ -5,6 +5,7 @@ fingerprints changed need to be mixed.
 """
 
 import hashlib
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -33,6 +34,9 @@ _SHORTEST_S = 0.3  # less of the original than this between two dips would only 
 _KEPT_MARGIN_S = 0.04  # half the timeline's least gap, so that kept sentences never overlap
 _LOWEST_RATE, _HIGHEST_RATE = 24_000, 48_000  # of a mix that does not follow its source
 _MARGIN_FRAMES = 2 + math.ceil(LIMITER_REACH_S * FRAMES_PER_S)
+_MISSED_S = 1.0  # of a background that ends early; less is a fade or a codec's padding
+
+log = logging.getLogger(__name__)
 
 
 class _GainSpan(NamedTuple):
@@ -104,6 +108,8 @@ class Mixer:
         self._takes, self._dips = self._by_tile(takes), self._by_tile(dips)
         self._intact = self._by_tile(intact)
         self._sound = lru_cache(8)(self._spool.sound)
+        if track:
+            _check_covers(track, self._origin + self.length / form.rate)
 
     @property
     def tiles(self) -> int:
@@ -266,6 +272,13 @@ class Mixer:
 
     def _span(self, start: float, end: float) -> _GainSpan:
         return _GainSpan(self.format.at(start - self._origin), self.format.at(end - self._origin))
+
+
+def _check_covers(track: Path, end: float) -> None:
+    duration = probe(track).duration
+    if duration is not None and duration < end - _MISSED_S:
+        message = "The background %s ends at %.1f s, so the dub has none from there to %.1f s."
+        log.warning(message, track.name, duration, end)
 
 
 def _format(source: Sound | None, track: Path | None, options: Options) -> Format:
