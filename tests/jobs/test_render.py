@@ -106,6 +106,12 @@ def test_a_new_speaker_gets_another_voice_and_a_voice_can_be_chosen(before, engl
         render(PATH, english)
 
 
+def test_a_speaker_who_is_renamed_in_every_sentence_keeps_their_voice(before, english):
+    (voice,) = {before.speakers[sentence.speaker].voice for sentence in before.sentences}
+    edit(lambda data: [sentence.update(speaker="Ana") for sentence in data["sentences"]])
+    assert render(PATH, english).document.speakers["Ana"].voice == voice
+
+
 @pytest.mark.parametrize("background", ["keep", "duck"])
 @pytest.mark.parametrize("side", ["source", "target"])
 def test_a_deleted_or_emptied_sentence_is_gone_for_good(

@@ -178,7 +178,8 @@ class Pipeline:
             for s in document.sentences
         )
         context.models = document.models
-        return Run(dub(planned, context), context, self._report)
+        absent = document.speakers.keys() - {sentence.speaker for sentence in document.sentences}
+        return Run(dub(planned, context, absent), context, self._report)
 
     def speak(self, text: str, language: str, *, pace: float = 1.0) -> Speech:
         """Say a text in which *asterisks* mark stress."""

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,10 +24,13 @@ _AHEAD_S = 180  # of the recording, which is as long as their first sentence wai
 
 
 class Casting:
-    """The voices of one run. Its sentences must pass through `looking_ahead`."""
+    """The voices of one run. Its sentences must pass through `looking_ahead`.
 
-    def __init__(self, context: RunContext) -> None:
-        self._context = context
+    The voices of `absent` speakers are free, so a person who was only renamed can keep theirs.
+    """
+
+    def __init__(self, context: RunContext, absent: Collection[str] = ()) -> None:
+        self._context, self._absent = context, absent
         self._ahead: deque[Candidates] = deque()
         self._members: dict[str, str] = {}  # the cast file's name for each speaker
         self._heard: dict[str, list[Line]] = {}
@@ -88,7 +91,8 @@ class Casting:
     ) -> Voice:
         """Voices that are in use `elsewhere` in a series are avoided too."""
         session = self._context.session
-        taken = {other: one.voice for other, one in session.speakers.items() if one.voice}
+        present = (item for item in session.speakers.items() if item[0] not in self._absent)
+        taken = {other: one.voice for other, one in present if one.voice}
         taken |= {other: voice.name for (other, _), voice in session.voices.items()}
         voiceprint = person.voiceprint if person else None
         try:

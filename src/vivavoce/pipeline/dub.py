@@ -1,6 +1,6 @@
 """Step 3: each translation gets a voice and a place in time, and is spoken."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -31,15 +31,20 @@ class Result(NamedTuple):
     speech: Speech | None = None
 
 
-def dub(sentences: Iterable[Candidates], context: RunContext) -> Iterator[Result]:
-    """Times are settled in order, which is cheap; the costly speaking runs on every core."""
+def dub(
+    sentences: Iterable[Candidates], context: RunContext, absent: Collection[str] = ()
+) -> Iterator[Result]:
+    """Times are settled in order, which is cheap; the costly speaking runs on every core.
+
+    `absent` are the speakers who are known to have no sentence.
+    """
 
     def work(job: tuple[Sentence, Voice | None]) -> Result:
         context.check_cancelled()
         sentence, voice = job
         return _spoken(sentence, voice, context) if voice else Result(sentence)
 
-    casting = Casting(context)
+    casting = Casting(context, absent)
     placed = around_silent(
         sentences, lambda spoken: _placed(casting.looking_ahead(spoken), casting, context)
     )
