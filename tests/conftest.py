@@ -44,8 +44,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_sessionfinish(session):
-    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
-    if skipped and session.config.getoption("no_skips"):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")  # A worker has none.
+    if reporter and reporter.stats.get("skipped") and session.config.getoption("no_skips"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 

@@ -1,7 +1,6 @@
 """Keeps costly results under a hash of their inputs, so that a job can resume or be edited."""
 
 import hashlib
-import io
 import json
 from collections.abc import Callable
 from typing import Any
@@ -28,15 +27,16 @@ def cached(
     for item in inputs:
         digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
     key = f"{digest.hexdigest()[:32]}.{kind}"
+    # Not in NumPy's own format: Python 3.11 can fail if two threads parse its header at once.
     if kept := cache.get(key):
-        facts, _, array = kept.partition(b"\n")
-        return json.loads(facts), np.load(io.BytesIO(array)) if array else None
+        header, _, data = kept.partition(b"\n")
+        facts, layout = json.loads(header)
+        return facts, layout and np.frombuffer(bytearray(data), layout[0]).reshape(layout[1])
     facts, values = work()
-    buffer = io.BytesIO()
-    buffer.write(json.dumps(facts).encode() + b"\n")
-    if values is not None:
-        np.save(buffer, values)
-    cache.put(key, buffer.getvalue())
+    layout, data = (
+        (None, b"") if values is None else ((values.dtype.str, values.shape), values.tobytes())
+    )
+    cache.put(key, json.dumps([facts, layout]).encode() + b"\n" + data)
     return facts, values
 
 
