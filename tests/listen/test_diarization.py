@@ -107,14 +107,14 @@ def test_a_voiceprint_knows_its_speaker_again_at_any_level(data):
     assert first @ voiceprint([0.01 * s for s in one[3:]]) > SAME_VOICE > first @ voiceprint(other)
 
 
-def test_a_conversation_remembers_its_speakers_and_their_voiceprints(lines):
+def test_a_conversation_remembers_its_speakers(lines):
     pipeline, session = Pipeline(recognizer="tiny", language="cs"), SessionState()
     heard = [
         pipeline.run(pipeline.recognize(Clip(samples, 10.0 * n)), session=session).sentences[0]
         for n, (_, samples) in enumerate(lines[:4])
     ]
     assert partition([s.speaker for s in heard]) == partition([name for name, _ in lines[:4]])
-    assert session.voiceprints.keys() == {"A", "B"}
+    assert session.speakers.keys() == {"A", "B"}
 
 
 def test_too_little_speech_for_the_given_number_is_said(data, caplog):

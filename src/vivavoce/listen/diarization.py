@@ -13,7 +13,6 @@ from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.clustering import SpeakerCluster, cluster, viterbi
 from vivavoce.listen.segmentation import Chunk, Segment, Segmenter
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.listen.voiceprints import unit
 from vivavoce.models.runtime import usable_cores
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Floats, Utterance
@@ -68,11 +67,6 @@ class Diarizer:
         new = ascii_uppercase[letter] + (str(lap + 1) if lap else "")
         name = self.names.setdefault(int(turn.sentence.speaker), new)
         return replace(turn, sentence=replace(turn.sentence, speaker=name))
-
-    def voiceprint(self, name: str) -> Floats | None:
-        """Of all that a named speaker has said, if it was measured."""
-        pairs = ((self.names.get(number), one) for number, one in enumerate(self._clusters))
-        return next((unit(one.total.astype("f4")) for own, one in pairs if own == name), None)
 
     def _learn(self, segments: Sequence[Segment], labels: Ids) -> Ids:
         """Add the segments to their speakers, and return their numbers, with none left out."""

@@ -101,11 +101,8 @@ def _measured(sentences: Iterable[Utterance], context: RunContext) -> Iterator[U
     """With their speakers' names and their stress. The session learns who the speakers are."""
     session, diarizer = context.session, _diarizer(context)
     for utterance, speaker in session.meter.hear(map(diarizer.named, sentences)):
-        name = utterance.sentence.speaker
-        if (voiceprint := diarizer.voiceprint(name)) is not None:
-            session.voiceprints[name] = voiceprint
         if utterance.sentence.source.words:
-            session.speakers.setdefault(name, speaker)
+            session.speakers.setdefault(utterance.sentence.speaker, speaker)
         yield utterance
 
 
