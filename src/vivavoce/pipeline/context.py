@@ -12,7 +12,7 @@ from vivavoce.options import Options
 from vivavoce.parallel import exiting
 from vivavoce.pipeline.selection import Backends
 from vivavoce.prosody.meter import Meter
-from vivavoce.protocols import Cache, Floats, Voice
+from vivavoce.protocols import Cache, Voice
 from vivavoce.translation.names import NameMemory
 
 HISTORY = 3  # sentences that a translator is shown before its own
@@ -24,7 +24,6 @@ class SessionState:
     def __init__(self, speakers: Mapping[str, Speaker] | None = None) -> None:
         self.speakers = dict(speakers or {})
         self.voices: dict[tuple[str, str], Voice] = {}  # by speaker and language
-        self.voiceprints: dict[str, Floats] = {}  # by speaker; biometric, so never in a document
         self.diarizer: Diarizer | None = None
         self.meter = Meter()
         self.history: deque[Sentence] = deque(maxlen=HISTORY)
