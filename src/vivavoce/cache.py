@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load, save
 
 from vivavoce.protocols import Cache
 
@@ -27,17 +28,22 @@ def cached(
     for item in inputs:
         digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
     key = f"{digest.hexdigest()[:32]}.{kind}"
-    # Not in NumPy's own format: Python 3.11 can fail if two threads parse its header at once.
     if kept := cache.get(key):
-        header, _, data = kept.partition(b"\n")
-        facts, layout = json.loads(header)
-        return facts, layout and np.frombuffer(bytearray(data), layout[0]).reshape(layout[1])
+        facts, _, arrays = kept.partition(b"\n")
+        return json.loads(facts), unpacked(arrays).get("values")
     facts, values = work()
-    layout, data = (
-        (None, b"") if values is None else ((values.dtype.str, values.shape), values.tobytes())
-    )
-    cache.put(key, json.dumps([facts, layout]).encode() + b"\n" + data)
+    arrays = packed({} if values is None else {"values": values})
+    cache.put(key, json.dumps(facts).encode() + b"\n" + arrays)
     return facts, values
+
+
+def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """Not in NumPy's own format: Python 3.11 can fail if two threads parse its header at once."""
+    return save({name: np.require(array, requirements="C") for name, array in arrays.items()})
+
+
+def unpacked(data: bytes) -> dict[str, NDArray[Any]]:
+    return load(data)
 
 
 class MemoryCache(dict[str, bytes]):

@@ -5,7 +5,6 @@ same recording neither reads all of it nor separates any of it again.
 """
 
 import hashlib
-import io
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import count
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from vivavoce.audio.blocks import Tape
 from vivavoce.audio.decode import Sound, probe, stream, stream_channels
-from vivavoce.cache import MIX
+from vivavoce.cache import MIX, packed, unpacked
 from vivavoce.dub import separation
 from vivavoce.dub.loudness import block_powers, channel_weights, integrated_lufs
 from vivavoce.dub.separation import Separation
@@ -181,7 +180,7 @@ class Original:
             digest = hashlib.sha256(b"%b %d %b" % (version, index, speaking.tobytes()))
             key = f"{digest.hexdigest()[:32]}.{MIX}"
             if kept := self._cache.get(key):
-                tile = _summary(key, _unpacked(kept))
+                tile = _summary(key, unpacked(kept))
                 length = tile.length
                 yield tile
             else:
@@ -204,31 +203,19 @@ class Original:
             spectra = separation.stft(samples, hop)
             found = separation.separate(spectra, rate, channels, speaking, recorded)
             arrays |= found.frames(own)._asdict()
-        self._cache.put(key, _packed(arrays))
+        self._cache.put(key, packed(arrays))
         return _summary(key, arrays)
 
     def _load(self, key: str) -> Separation:
         if not (kept := self._cache.get(key)):
             raise InputError("the job's work folder was damaged while it ran; run it again")
-        arrays = _unpacked(kept)
+        arrays = unpacked(kept)
         return Separation(*(arrays[name] for name in Separation._fields))
 
 
 def _summary(key: str, arrays: dict[str, NDArray[Any]]) -> _AnalysedTile:
     voice = arrays["voice"].copy() if "voice" in arrays else None
     return _AnalysedTile(key, int(arrays["length"]), arrays["powers"].copy(), voice)
-
-
-def _packed(arrays: dict[str, NDArray[Any]]) -> bytes:
-    """As one record, which loads many times faster than an archive of arrays."""
-    kind = [(name, array.dtype, array.shape) for name, array in arrays.items()]
-    np.save(buffer := io.BytesIO(), np.array(tuple(arrays.values()), kind))
-    return buffer.getvalue()
-
-
-def _unpacked(data: bytes) -> dict[str, NDArray[Any]]:
-    record = np.load(io.BytesIO(data))
-    return {name: record[name] for name in record.dtype.names}
 
 
 def _routing(own: Sequence[str], wanted: Sequence[str]) -> Floats:
