@@ -50,6 +50,12 @@ def test_it_leads_with_what_to_check_by_number_and_time(capsys):
     ]
 
 
+def test_an_unsure_sentence_is_listed_though_it_has_no_flag(capsys):
+    unsure = said("Adieu.", 1, 2, "Radio.", id=1, confidence=0.28)
+    text = told(capsys, Outcome(Path("a.wav"), document=Document(sentences=(unsure,))))
+    assert "Check 1 sentence" in text and "low confidence" in text
+
+
 def test_only_a_failure_that_kept_its_work_promises_to_resume(capsys):
     for kept in (True, False):
         outcome = Outcome(Path("a.wav"), error=ModelError("the endpoint is gone"), resumable=kept)

@@ -9,6 +9,7 @@ from vivavoce.jobs.job import Outcome
 from vivavoce.text.languages import language
 from vivavoce.text.marks import runs
 
+_UNSURE = 0.4  # a confidence, as in the editor
 _SHOWN, _LISTED, _MARGIN = 5, 12, 15
 _REASONS = {
     Flag.UNCLEAR: "the speech is unclear",
@@ -64,7 +65,7 @@ class Summary:
 
 def name_flags(sentences: Sequence[Sentence]) -> None:
     """The sentences to check: the least sure in full, and the others by number and time."""
-    flagged = [sentence for sentence in sentences if sentence.flags]
+    flagged = [sentence for sentence in sentences if _needs_checking(sentence)]
     if not flagged:
         return
     say(f"  Check {_counted(len(flagged), 'sentence')}:", "yellow")
@@ -93,17 +94,21 @@ def _describe(path: str, sentences: Sequence[Sentence]) -> None:
     say(f"{path}: {', '.join(facts)}", bold=True)
     name_flags(sentences)
     short = len(sentences) <= _SHOWN
-    examples = [s for s in (heard if short else stressed) if not s.flags][:_SHOWN]
-    if examples and any(sentence.flags for sentence in sentences):
+    examples = [s for s in (heard if short else stressed) if not _needs_checking(s)][:_SHOWN]
+    if examples and any(map(_needs_checking, sentences)):
         say("  The others:" if short else "  With stress:")
     for sentence in examples:
         _show(sentence)
 
 
+def _needs_checking(sentence: Sentence) -> bool:
+    return bool(sentence.flags) or sentence.confidence < _UNSURE
+
+
 def _show(sentence: Sentence) -> None:
     label = _place(sentence)
-    if sentence.flags:
-        reasons = "; ".join(_REASONS.get(flag, flag) for flag in sentence.flags)
+    if _needs_checking(sentence):
+        reasons = "; ".join(_REASONS.get(flag, flag) for flag in sentence.flags) or "low confidence"
         say(f"{label:>{_MARGIN}}  {reasons}", "yellow")
         label = ""
     source, target = sentence.source, sentence.target

@@ -37,6 +37,7 @@ _SHARPNESS = 2  # A band that is in doubt goes, and one that is surely not speec
 _ODDS_STEP = 0.125  # Log odds are stored in a byte.
 _FAINT, _INAUDIBLE = 10 ** (-32 / 10), 10 ** (-44 / 10)  # the quietest frames, over the loud ones
 _DIRECTION_FRAMES = 21
+_ONE_CHANNEL = 0.95
 _NOISE_FRAMES = 509
 
 
@@ -217,7 +218,9 @@ def _direction(spectra: Spectra, lead: Spectra, share: Floats) -> tuple[Floats, 
     direction = (pull / np.linalg.norm(pull, axis=0)).astype(np.float32)
     main = _power((band * direction[:, :, None]).sum(axis=0))
     own, total = smoothed(np.stack([main, _power(band).sum(axis=0)])) + 1e-30
-    return direction.T, (total / own - 1).clip(0, 1).astype(np.float32)
+    spill = (total / own - 1).clip(0, 1).astype(np.float32)
+    # A voice on one channel alone is from a call, where the other channel holds another person.
+    return direction.T, np.where(np.abs(direction).max(axis=0) > _ONE_CHANNEL, np.float32(1), spill)
 
 
 def _has_background(power: Floats, speaking: NDArray[np.bool_]) -> bool:
