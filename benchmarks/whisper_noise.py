@@ -32,7 +32,7 @@ def ours(denoise):
 def theirs(language="en"):
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
-    peer.prepare()
+    peer.prepare("whisper-small")
     model = WhisperModel(
         str(peer.MODELS / "whisper-small"), "cpu", compute_type="int8", cpu_threads=1
     )

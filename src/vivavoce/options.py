@@ -18,6 +18,9 @@ Loudness = Literal["source", "off"] | float
 Subtitles = Literal["target", "source", "both"]
 
 STYLES = ("default", "netflix", "bbc")
+PRESETS = {"style": STYLES, "background": get_args(Background)}
+"""The words that an option takes in place of a file."""
+
 _QUALITY = os.environ.get("VIVAVOCE_QUALITY") or "balanced"
 
 
@@ -60,7 +63,7 @@ class Options:
     start: float | None = _option(None, "Begin at this time, as seconds or [HH:]MM:SS.")
     end: float | None = _option(None, "Stop at this time.")
     pack: Path | None = _option(None, "A folder made by `train`; its parts replace the usual ones.")
-    glossary: Path | None = _option(None, "Terms and their translations, as CSV or TSV.")
+    glossary: Path | None = _option(None, "Terms and their translations, as a spreadsheet.")
     prompt: str | None = _option(None, "Names and terms that may be said, to help recognition.")
     script: Path | None = _option(None, "What was said, as text or subtitles; it is timed.")
     translation: Path | None = _option(None, "A translation to dub: subtitles, text or a sheet.")
@@ -83,7 +86,7 @@ class Options:
             if get_origin(option.type) is Literal and value not in get_args(option.type):
                 choices = ", ".join(get_args(option.type))
                 raise OptionError(f"{option.name} must be one of {choices}, not {value!r}")
-            words = {"style": STYLES, "background": get_args(Background)}.get(option.name, ())
+            words = PRESETS.get(option.name, ())
             if Path in get_args(option.type) and value is not None and value not in words:
                 object.__setattr__(self, option.name, Path(value))
         object.__setattr__(self, "loudness", _loudness(self.loudness))

@@ -134,6 +134,12 @@ def test_a_sentence_deleted_from_a_released_document_is_gone(before, english):
     assert abs(load("talk.en.wav", gone.start, gone.end)).max() < 0.01
 
 
+def test_a_folder_that_is_named_like_a_preset_is_not_taken_for_a_file(before, english):
+    render(PATH, english, background="duck")
+    Path("duck").mkdir()
+    assert render(PATH).respoken == ()
+
+
 def test_words_silenced_in_the_recording_leave_the_dub(before, english):
     render(PATH, english, background="none")
     speech = sound(before.sentences[1])

@@ -22,7 +22,7 @@ Jobs = Annotated[int | None, typer.Option(metavar="N", help="Work in N processes
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on a Dask cluster.")]
 
 _TEXTS = "srt, vtt, ass, ttml, burned, xlsx, csv, txt, json, html, textgrid"
-_SOUNDS = "wav, mp3, m4a, opus, flac, video"
+_SOUNDS = "wav, mp3, m4a, aac, opus, flac, stems, video (or mp4, mkv, mov, webm)"
 
 
 @with_options(require=["to"])

@@ -12,7 +12,7 @@ from typing import Any, get_args
 
 from vivavoce.document import Document
 from vivavoce.jobs.receipt import read_receipt
-from vivavoce.options import Options
+from vivavoce.options import PRESETS, Options
 from vivavoce.privacy import is_local, public_name
 
 _FILE_OPTIONS = [option.name for option in fields(Options) if Path in get_args(option.type)]
@@ -47,7 +47,8 @@ class Locations:
             k: self._path(v) if k in _PATH_OPTIONS and isinstance(v, str) else v
             for k, v in options.items()
         }
-        beside = {k: str(self._folder / str(resolved[k])) for k in _FILE_OPTIONS if k in resolved}
+        files = (k for k in _FILE_OPTIONS if resolved.get(k) not in (None, *PRESETS.get(k, ())))
+        beside = {key: str(self._folder / str(resolved[key])) for key in files}
         return resolved | {key: path for key, path in beside.items() if Path(path).exists()}
 
     def _near_or_name(self, name: str) -> str:

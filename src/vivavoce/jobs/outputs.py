@@ -155,7 +155,9 @@ class Outputs:
             advice = "`vivavoce render` applies the edits, or " if editable else ""
             raise OutputError(f"{path} was edited since it was written; {advice}{_FORCE}")
         if earlier.edited and there and not (job.force or any(map(job.input.samefile, there))):
-            raise OutputError(f"{there[0]} holds a person's edits; pass --force to discard them")
+            raise OutputError(
+                f"{named(self.stem, 'json')} holds a person's edits; pass --force to discard them"
+            )
 
     def draft(
         self,
