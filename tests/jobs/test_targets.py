@@ -121,7 +121,9 @@ def test_a_video_of_a_sound_file_is_refused_before_any_work(both, speech, tmp_pa
     assert isinstance(outcome.error, InputError) and not list(tmp_path.iterdir())
 
 
-def test_ctrl_c_cancels_every_target():
+def test_ctrl_c_cancels_every_target(request):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     cancel, cancelled = threading.Event(), []
 
     def interrupted():

@@ -87,11 +87,13 @@ def test_a_collection_is_begun_once_and_recorded_on_a_phone(client, microphone):
             button(page, "Begin").dblclick()
 
         type_into(page.get_by_label("Speaker"), "Ada")
+        page.wait_for_timeout(800)  # A quicker tap would count as the second of a double tap.
         button(page, "Record").tap()
         page.wait_for_function("() => document.querySelector('meter').value > 0.5")
         page.wait_for_timeout(2500)
         button(page, "Stop").tap()
         page.get_by_text("Saved take").wait_for()
+        page.wait_for_timeout(800)
         button(page, "Next").tap()
         expect(page.locator("#prompt")).to_have_text('那是"小狗"。')
         assert fits_the_screen(page)

@@ -19,6 +19,8 @@ class ScriptedServer:
         self.babble = False
         page.route_web_socket("**/v1/live*", self.accept)
         page.reload()
+        button(page, "Hold to speak French").wait_for()
+        page.wait_for_timeout(300)  # The page listens for keys only after it has been drawn.
         page.evaluate(
             """() => {
               window.played = [];
