@@ -269,3 +269,11 @@ def test_digits_said_one_by_one_are_split_for_a_stress(data, gain, higher, gap_s
     ).astype(np.float32)
     line = make_line([Word(text.replace("*", ""), 0, len(samples) / RATE)], "en")
     assert measured(Utterance(Sentence(line), Clip(samples))).text == text
+
+
+@pytest.fixture(autouse=True)
+def seeded_praat():
+    """Its resynthesis cuts unvoiced sound at random."""
+    from parselmouth.praat import run
+
+    run("random_initializeWithSeedUnsafelyButPredictably (0)")
