@@ -15,7 +15,7 @@ from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
 from vivavoce.jobs.plan import Job, format_of
 from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
-from vivavoce.jobs.removed import noted_spans, redacted, removed_spans, speech_spans
+from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
 from vivavoce.jobs.workspace import workspace
 
 if TYPE_CHECKING:
@@ -81,7 +81,8 @@ def run_job(
     outputs, locations = Outputs.of(job, recording, options), Locations(job.stem)
     if given:
         outputs = replace(outputs, removed=removed_spans(made, given, recording))
-    digest_before = digest(recording) if recording else None
+    # A document's recording is a second file. Any other recording is the input itself.
+    others = {recording: digest(recording)} if recording and recording != job.input else {}
     receipt = Receipt(
         input=job.input.name,
         stamp=stamp(job.input),  # first, in case the file changes while it is read
@@ -113,12 +114,11 @@ def run_job(
 
         with closing(run):
             document = outputs.draft(work, run, finished, cancel)
-        check_unchanged(job.input, receipt.content)
-        if recording:
-            check_unchanged(recording, digest_before)
+        for path, content in {job.input: receipt.content, **others}.items():
+            check_unchanged(path, content)
         outputs = outputs.naming(document)
         outputs.protect(job)  # a person may have been editing meanwhile
-        speech = noted_spans([*speech_spans(made, document.sentences), *outputs.removed])
+        speech = noted_speech(made, document.sentences, outputs.removed)
         receipt = replace(
             receipt, speech=speech, missed=pipeline.store.missed(), paths=locations.far
         )

@@ -21,7 +21,9 @@ def speech_spans(made: Receipt, sentences: Iterable[Sentence]) -> list[Span]:
     return sorted({*((start, end) for start, end in noted), *_spans(sentences)})
 
 
-def noted_spans(spans: Iterable[Span]) -> str:
+def noted_speech(made: Receipt, sentences: Iterable[Sentence], removed: Iterable[Span]) -> str:
+    """The next receipt's `speech`."""
+    spans = sorted({*speech_spans(made, sentences), *removed})
     return " ".join(f"{start:.3f}-{end:.3f}" for start, end in spans)
 
 

@@ -29,7 +29,7 @@ from vivavoce.jobs.receipt import (
     restored,
     takes,
 )
-from vivavoce.jobs.removed import noted_spans, redacted, removed_spans, speech_spans
+from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
 from vivavoce.jobs.review import corrected_files, keep_sheets, reviewed
 from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
@@ -112,7 +112,7 @@ def render(
             input=made.input or path.name,
             recipe=made.recipe if noted(options) == made.options else "",
             options=locations.publish_options(noted(options)),
-            speech=noted_spans(sorted({*speech_spans(made, done.sentences), *outputs.removed})),
+            speech=noted_speech(made, done.sentences, outputs.removed),
             paths=locations.far,
             edited=made.edited or bool(names or reviews) or found != made.files.get("json"),
         )
