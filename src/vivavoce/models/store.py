@@ -106,6 +106,33 @@ class Store:
                 raise
         return self.path(model)
 
+    def derive(self, folder: Path, build: Callable[[Path], None]) -> Path | None:
+        """A folder that this machine fills for itself; None if the cache cannot be written."""
+        if damaged_file(folder, thorough=self.recheck):
+            from filelock import FileLock
+
+            try:
+                with FileLock(folder.with_suffix(".lock")):
+                    if damaged_file(folder, thorough=self.recheck):
+                        self._fill(folder, build)
+            except OSError as error:
+                log.info("Cannot write %s: %s", folder, error)
+                return None
+        return folder
+
+    def _fill(self, folder: Path, build: Callable[[Path], None]) -> None:
+        """In place: until it has its receipt, nobody reads it."""
+        self.report(Progress("Fitting Whisper to this processor", 0, 1))
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            build(folder)
+            write_receipt(folder, 0)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        self.report(Progress("Fitting Whisper to this processor", 1, 1))
+
     def missed(self) -> list[dict[str, Any]]:
         """The models that were wanted and could not be had, as JSON to keep beside a result."""
         return [

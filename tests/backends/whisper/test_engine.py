@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices, prepare
+from vivavoce.backends.whisper.graphs import GraphNetwork
 from vivavoce.backends.whisper.padding import Padding, denser_paddings
 from vivavoce.backends.whisper.search import repeated_tail
 from vivavoce.backends.whisper.spec import POSITIONS
@@ -42,16 +43,28 @@ def read(whisper, samples, readings=BOTH, **settings):
     return whisper.decode(encoding, "en", readings)
 
 
+def opened(size, form):
+    if form == "kernels":
+        return Whisper.load(size)
+    name, folder = prepare(choices(size), Store(), form)
+    return Whisper(name, folder, GraphNetwork(folder))
+
+
 @pytest.mark.parametrize(
-    ("size", "device", "exact", "tolerance"),
-    [("tiny", "cpu", True, 0.05), ("tiny", "cuda", True, 0.01), ("small", "cpu", False, 0.03)],
+    ("size", "form", "exact", "tolerance"),
+    [
+        ("tiny", "cpu", True, 0.05),
+        ("tiny", "cuda", True, 0.01),
+        ("tiny", "kernels", True, 0.05),
+        ("small", "kernels", False, 0.03),
+    ],
 )
-def test_the_graphs_agree_with_the_publishers_model(size, device, exact, tolerance):
+def test_each_form_agrees_with_the_publishers_model(size, form, exact, tolerance):
     """The float graphs for a GPU run on the CPU here. The last case is the default."""
     import torch
     import transformers
 
-    whisper = Whisper(*prepare(choices(size), Store(), device))
+    whisper = opened(size, form)
     samples = load(EXAMPLE)
     samples *= np.float32(0.5 / np.abs(samples).max())
     encoding = whisper.encoder.encode(whisper.encoder.features(samples), exact=exact)
@@ -86,7 +99,10 @@ def test_stand_ins_for_the_padding_give_the_words_of_a_full_window(clips):
     assert [words(clip, False) for clip in clips] == [words(clip, True) for clip in clips]
 
 
-def test_a_window_is_not_changed_by_those_decoded_with_it(whisper, clips):
+@pytest.mark.parametrize("form", ["cpu", "kernels"])
+def test_a_window_is_not_changed_by_those_decoded_with_it(form, clips):
+    whisper = opened("tiny", form)
+
     def exactly(samples):
         return [(found[0].tokens, found[0].logprobs) for found in read(whisper, samples)]
 

@@ -20,10 +20,14 @@ from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.convert import build_graphs
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
+from vivavoce.backends.whisper.graphs import GraphNetwork
+from vivavoce.backends.whisper.native import KernelNetwork
+from vivavoce.backends.whisper.packing import can_pack, read_packed, write_packed
 from vivavoce.backends.whisper.padding import Mask, Padding, denser_paddings, find_sinks
 from vivavoce.backends.whisper.search import Hypothesis
 from vivavoce.backends.whisper.spec import POSITIONS, Spec
 from vivavoce.errors import ModelError
+from vivavoce.models.kernels.program import Kernels
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Floats
 
@@ -67,6 +71,31 @@ def convert(source: Path, folder: Path, int8: bool = True) -> None:
     gc.collect()  # closes the sessions, since Windows moves no folder that has open files
 
 
+def pack(folder: Path, packed: Path, kernels: Kernels) -> None:
+    """Write a converted model's weights for the kernels, unless they disagree with its graphs."""
+    if not can_pack(folder):
+        return
+    write_packed(folder, packed)
+    fast = Whisper(
+        folder.name, folder, KernelNetwork(kernels, read_packed(packed), Spec.load(folder))
+    )
+    probe = _probes_for(fast)[-1]
+    results = (_heard(whisper, probe) for whisper in (fast, _as_graphs(folder)))
+    if (error := _distance(*results)) > _TOLERANCE:
+        log.info("The kernels move this Whisper's probabilities by %.2f, and are not used.", error)
+        for path in packed.iterdir():
+            path.unlink()
+
+
+def _as_graphs(folder: Path) -> Whisper:
+    return Whisper(folder.name, folder, GraphNetwork(folder))
+
+
+def _heard(whisper: Whisper, probe: Probe) -> tuple[Floats, Floats]:
+    encoding = whisper.encoder.encode(whisper.encoder.features(probe.samples))
+    return _probabilities(whisper, encoding, probe)
+
+
 def _against_float(source: Path, folder: Path, int8: ProbeResults) -> ProbeResults:
     """Replace the int8 graphs by float ones if the two disagree."""
     plain = folder / "float"
@@ -86,13 +115,12 @@ def _against_float(source: Path, folder: Path, int8: ProbeResults) -> ProbeResul
 
 
 def _choose_padding(folder: Path, full: ProbeResults) -> Padding:
-    whisper = Whisper(folder.name, folder)
+    whisper = _as_graphs(folder)
     encoder = whisper.encoder
     *candidates, whole = encoder.padding, *denser_paddings(full.sinks)
 
     def agrees(probe: Probe, expected: tuple[Floats, Floats]) -> bool:
-        encoding = encoder.encode(encoder.features(probe.samples))
-        return _distance(_probabilities(whisper, encoding, probe), expected) <= _TOLERANCE
+        return _distance(_heard(whisper, probe), expected) <= _TOLERANCE
 
     for padding in candidates:
         encoder.padding = padding
@@ -102,7 +130,7 @@ def _choose_padding(folder: Path, full: ProbeResults) -> Padding:
 
 
 def _run_probes(folder: Path) -> ProbeResults:
-    whisper = Whisper(folder.name, folder)
+    whisper = _as_graphs(folder)
     probes, late = _probes_for(whisper), whisper.spec.encoder_layers - 1
 
     def encode(probe: Probe) -> Encoding:

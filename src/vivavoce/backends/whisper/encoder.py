@@ -4,15 +4,14 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vivavoce.audio.features import log_mel
+from vivavoce.backends.whisper.network import EncoderInput, Network
 from vivavoce.backends.whisper.padding import MARGIN, Padding
 from vivavoce.backends.whisper.spec import FRAME_S, POSITIONS, Spec
-from vivavoce.models.runtime import half_the_cores, open_session
 from vivavoce.protocols import RATE, Floats
 
 _PEAK = 0.5
@@ -34,12 +33,9 @@ class Encoding:
 
 
 class Encoder:
-    def __init__(self, folder: Path, spec: Spec, device: str) -> None:
-        self._spec, self.padding = spec, Padding.load(folder)
-        self._session = open_session(
-            folder / "encoder.onnx", threads=half_the_cores(), optimize=False, device=device
-        )
-        self._turns = threading.Semaphore(2)  # each on half of the cores
+    def __init__(self, network: Network, spec: Spec, padding: Padding) -> None:
+        self._network, self._spec, self.padding = network, spec, padding
+        self._turns = threading.Semaphore(network.encoders)
         self._working: set[int] = set()
 
     def busy(self) -> bool:
@@ -59,12 +55,12 @@ class Encoder:
         positions, counts = self.padding.after(whole)
         weights = np.log(counts, dtype=np.float32)
         taps = 2 * np.minimum(positions, whole - 1)[:, None] + np.arange(3)
-        inputs = {"mel": _mel_taps(features, whole), "taps": taps, "positions": positions}
-        names = [f"layer{layer}" for layer in (self._spec.encoder_layers, 2, *layers)]
+        window = EncoderInput(_mel_taps(features, whole), taps, positions, weights)
+        wanted = self._spec.encoder_layers, 2, *layers
         self._working.add(threading.get_ident())
         try:
             with self._turns:
-                last, early, *others = self._session.run(names, inputs | {"weights": weights})
+                last, early, *others = self._network.encode(window, wanted)
         finally:
             self._working.remove(threading.get_ident())
         tapped = {layer: states[:frames] for layer, states in zip(layers, others, strict=True)}

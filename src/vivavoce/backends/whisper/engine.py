@@ -1,8 +1,6 @@
 """The one Whisper that recognition, translation and stress all draw on."""
 
-import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,21 +8,26 @@ from typing import Literal
 
 import numpy as np
 
-from vivavoce.backends.whisper.decoder import Decoder, Search, Step
+from vivavoce.backends.whisper.decoder import Decoder, Search
 from vivavoce.backends.whisper.encoder import Encoder, Encoding
+from vivavoce.backends.whisper.graphs import GraphNetwork
+from vivavoce.backends.whisper.native import KernelNetwork
+from vivavoce.backends.whisper.network import Network, Step
+from vivavoce.backends.whisper.packing import read_packed
+from vivavoce.backends.whisper.padding import Padding
 from vivavoce.backends.whisper.search import Bias, Hypothesis, Task, search
 from vivavoce.backends.whisper.spec import FRAME_S, NEAREST, Spec
 from vivavoce.backends.whisper.vocabulary import Vocabulary
-from vivavoce.errors import ModelError
 from vivavoce.models.catalogue import WEIGHTS, Model, catalogue, locate
+from vivavoce.models.kernels.program import load_kernels
 from vivavoce.models.store import Store
-from vivavoce.parallel import once
 from vivavoce.protocols import Floats
 from vivavoce.text.languages import base, language
 
 Span = tuple[float, float]
 
 _TOKENS_PER_S = 40  # Scripts that are spelled byte by byte come near this.
+_PACKED = "packed-1"  # The number changes with the layout.
 _ANY_LAYOUT = (
     *("config.json", "generation_config.json?", "tokenizer.json|vocab.json"),
     *("merges.txt?", "added_tokens.json?", "tokenizer_config.json?", WEIGHTS),
@@ -75,35 +78,52 @@ def prepare(models: Sequence[Model], store: Store, device: str = "cpu") -> tuple
     return model.name.removesuffix(suffix), folder
 
 
+def kernel_network(folder: Path, store: Store) -> KernelNetwork | None:
+    """None if the kernels do not suit this machine or this model."""
+    if not (kernels := load_kernels(store)):
+        return None
+
+    def pack(draft: Path) -> None:
+        from vivavoce.backends.whisper.check import pack
+
+        pack(folder, draft, kernels)
+
+    packed = store.derive(folder / _PACKED, pack)
+    weights = read_packed(packed) if packed else None
+    return KernelNetwork(kernels, weights, Spec.load(folder)) if weights else None
+
+
 class Whisper:
     """Any number of threads may use it at once, and their windows are decoded together."""
 
-    def __init__(self, name: str, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, name: str, folder: Path, network: Network) -> None:
         self.name = name
         self.spec = Spec.load(folder)
         self.vocabulary = Vocabulary(folder)
-        self.encoder = Encoder(folder, self.spec, device)
-        self._decoder = once(lambda: Decoder(folder, self.spec, device, self.encoder.busy))
-        # Loading holds the GIL, so it must not begin until the encoder has let go of that.
-        self._load_decoder_soon = once(threading.Timer(0.02, self._load_decoder).start)
-
-    def _load_decoder(self) -> None:
-        with suppress(ModelError):  # It is raised again where the decoder is needed.
-            self._decoder()
+        self.network = network
+        self.encoder = Encoder(network, self.spec, Padding.load(folder))
+        self._decoder = Decoder(network, self.encoder.busy)
 
     @classmethod
     def load(cls, name: str | None = None, store: Store | None = None) -> "Whisper":
-        return cls(*prepare(choices(name), store or Store()))
+        store = store or Store()
+        return cls.open(*prepare(choices(name), store), store)
+
+    @classmethod
+    def open(cls, name: str, folder: Path, store: Store, device: str = "cpu") -> "Whisper":
+        """A converted model, in the fastest form that this machine can run."""
+        kernels = kernel_network(folder, store) if device == "cpu" else None
+        return cls(name, folder, kernels or GraphNetwork(folder, device))
 
     def encode_to_decode(self, samples: Floats) -> Encoding:
-        """With the tapped layers. The first call also loads the decoder, on another core."""
+        """With the tapped layers."""
         features = self.encoder.features(samples)
-        self._load_decoder_soon()
+        self.network.expect_decoding()
         return self.encoder.encode(features, self.spec.tapped_layers)
 
     def identify(self, encoding: Encoding, spans: Sequence[Span] = ()) -> list[Identification]:
         """The language of the whole window, and then of each span of it, in seconds."""
-        special, decoder = self.spec.special, self._decoder()
+        special, decoder = self.spec.special, self._decoder
 
         def first_step() -> Search[Identification]:
             scores = (yield Step([[special["startoftranscript"]]], [0])).scores[0]
@@ -116,7 +136,8 @@ class Whisper:
 
         with decoder.memory(encoding) as memory:
             masks = [encoding.weights, *(encoding.weights_within(*span) for span in spans)]
-            return [decoder.run(memory | {"weights": m}, first_step(), urgent=True) for m in masks]
+            searches = [(replace(memory, weights=mask), first_step()) for mask in masks]
+            return decoder.run(searches, urgent=True)
 
     def decode(
         self,
@@ -126,7 +147,7 @@ class Whisper:
         prompt: str | None = None,
     ) -> list[list[Hypothesis]]:
         """For each reading its hypotheses, best first. A `prompt` is text that came before."""
-        special, decoder = self.spec.special, self._decoder()
+        special, decoder = self.spec.special, self._decoder
         opening = [special["startoftranscript"]]
         if prompt:  # As in Whisper's training, it takes at most half of the context.
             before = self.vocabulary.tokens(f" {prompt}")[1 - self.spec.max_tokens // 2 :]
@@ -148,7 +169,7 @@ class Whisper:
             return [[replace(h, no_speech=no_speech) for h in found] for found in results]
 
         with decoder.memory(encoding) as memory:
-            return decoder.run(memory, steps())
+            return decoder.run([(memory, steps())])[0]
 
     def sung(self, hypothesis: Hypothesis) -> float:
         """How likely Whisper was to begin with a musical note, as subtitles mark a song."""

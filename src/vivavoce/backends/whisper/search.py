@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from vivavoce.backends.whisper.decoder import Search, Step
+from vivavoce.backends.whisper.decoder import Search
+from vivavoce.backends.whisper.network import Step
 from vivavoce.protocols import Floats
 
 Bias = Callable[[Sequence[int], Floats], None]

@@ -8,7 +8,7 @@ from typing import Self
 from vivavoce.errors import UnsupportedError
 
 SLOTS = 4
-"""How many windows one pass over the decoder's weights serves."""
+"""How many windows the decoder's graph serves at once."""
 
 POSITIONS = 1500
 """Encoder frames in the 30 s that Whisper was trained on."""

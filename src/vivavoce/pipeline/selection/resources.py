@@ -65,4 +65,4 @@ class Resources:
         choices = tuple(engine.choices(size) if size else self.whisper_choices())
         device = chosen_device(self.options.device)
         name, folder = self.shared(engine.prepare, choices, self.store, device)
-        return self.shared(engine.Whisper, name, folder, device)
+        return self.shared(engine.Whisper.open, name, folder, self.store, device)

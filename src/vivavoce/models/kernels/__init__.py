@@ -1,0 +1,17 @@
+"""A transformer's layers as Numba kernels, for x86 processors.
+
+ONNX Runtime has attention only in float, copies all weights when it loads, and spends a third of
+a decoder step between its operators. These kernels have int8 keys and values, read weights that
+are mapped from the disk, and run a whole pass in one call.
+"""
+
+PANEL = 64
+"""Columns that a product works on at once. It is also the width of a head, in every Whisper."""
+
+TILE = 6
+"""Rows that a product works on at once. With a panel, their sums fill the registers."""
+
+BLOCK = 20 * TILE
+"""Rows in one task: few enough to stay in the cache while all weights pass by."""
+
+MOST_KEYS = 24 * PANEL
