@@ -1,7 +1,8 @@
 """Sound as a stream of blocks: regrouped, cut, downmixed and resampled in constant memory."""
 
+import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sized
 
 import av
 import numpy as np
@@ -36,6 +37,32 @@ class Tape:
         part = joined(self._held)[max(0, first - self.earliest) : max(0, last - self.earliest)]
         samples[max(0, self.earliest - first) :][: len(part)] = part
         return samples
+
+
+class RecentStreams:
+    """Keeps the latest streams that were read to their ends, as far as they fit."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
+        self._kept: dict[Hashable, tuple[list[Floats], int]] = {}
+        self._lock = threading.Lock()
+
+    def replayed(self, key: Hashable, blocks: Iterable[Floats], faults: Sized) -> Iterator[Floats]:
+        """`blocks` is read only if it was not kept, and is kept only if it leaves no `faults`."""
+        if kept := self._kept.get(key):
+            yield from (block.copy() for block in kept[0])
+            return
+        copies: list[Floats] = []
+        size = 0
+        for block in blocks:
+            size += block.nbytes
+            copies = [*copies, block.copy()] if size <= self._most_bytes // 2 else []
+            yield block
+        if copies and not faults:
+            with self._lock:
+                self._kept[key] = copies, size
+                while sum(size for _, size in self._kept.values()) > self._most_bytes:
+                    del self._kept[next(iter(self._kept))]
 
 
 def joined(blocks: Iterable[Floats]) -> Floats:
@@ -113,7 +140,7 @@ def resampled(blocks: Iterable[Floats], rate: int, to: int) -> Iterator[Floats]:
             yield channels[0] if mono else np.column_stack(channels)
 
     # Its buffers grow with the blocks, and linger in a reference cycle until the next collection.
-    for block in regrouped(blocks, 4096):
+    for block in regrouped(blocks, 16384):
         mono, channels = block.ndim == 1, np.atleast_2d(block.T)
         resamplers = resamplers or [
             av.AudioResampler("flt", "mono", to, threads=1) for _ in channels

@@ -21,7 +21,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from numpy.typing import NDArray
 
-from vivavoce.audio.blocks import cut, downmixed, joined, regrouped, resampled
+from vivavoce.audio.blocks import RecentStreams, cut, downmixed, joined, regrouped, resampled
 from vivavoce.errors import InputError, OptionError, VivavoceError
 from vivavoce.protocols import RATE, Floats
 from vivavoce.text.languages import base, normalize
@@ -48,6 +48,7 @@ _WEIGHTS = {"FC": 2.0, "LFE": 0.0}  # in surround sound, the dialogue is in the 
 _JITTER_S = 0.05  # timestamps may stray this far from the count of samples
 _LONGEST_HOLE_S = 3600
 _MOST_CHANNELS = 64
+_RECENT = RecentStreams(most_bytes=64 << 20)
 
 logger = logging.getLogger(__name__)
 
@@ -92,9 +93,12 @@ def probe(sound: Sound) -> MediaInfo:
         raise InputError(
             f"give a file's path or a (samples, rate) pair, not {type(sound).__name__}"
         )
-    with _readable(Path(sound)) as found:
-        version = found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-    return _header(sound, version)
+    return _header(sound, _version(sound))
+
+
+def _version(file: str | Path | SoundTrack) -> tuple[int, ...]:
+    with _readable(Path(file)) as found:
+        return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 @lru_cache(256)
@@ -282,6 +286,15 @@ def _from_array(samples: NDArray[Any], native: int, second: int) -> Iterator[Flo
 
 
 def _from_file(file: str | Path | SoundTrack, second: int) -> Iterator[Floats]:
+    """A job reads its recording several times, so one that is short and intact is decoded once."""
+    faults: list[str] = []
+    blocks = _decoded(file, second, faults)
+    yield from blocks if second else _RECENT.replayed((file, _version(file)), blocks, faults)
+    for fault in faults:
+        logger.warning("%s %s", Path(file), fault)
+
+
+def _decoded(file: str | Path | SoundTrack, second: int, faults: list[str]) -> Iterator[Floats]:
     with opened(file) as container:
         track = sound_track(container, file)
         native, layout = track.rate, track.layout
@@ -292,15 +305,15 @@ def _from_file(file: str | Path | SoundTrack, second: int) -> Iterator[Floats]:
                 container.seek(round((origin_s(container) + second - 1) * native), stream=track)
             except av.FFmpegError:  # beyond the end
                 return
-        frames = _frames(container, track, Path(file))
+        frames = _frames(container, track, faults)
         blocks = cut(_on_the_clock(frames, origin_s(container), layout, native), second * native)
         yield from map(_finite, regrouped(blocks, native))
 
 
 def _frames(
-    container: InputContainer, track: av.AudioStream, path: Path
+    container: InputContainer, track: av.AudioStream, faults: list[str]
 ) -> Iterator[av.AudioFrame]:
-    """All that can be decoded, and a notice if that is not all there should be."""
+    """All that can be decoded, and a fault if that is not all there should be."""
     heard = damaged = False
     latest_s = origin_s(container)
     tick_s = cache(lambda index: float(container.streams[index].time_base or 0))
@@ -321,9 +334,9 @@ def _frames(
         damaged = True
     read_s, stated_s = latest_s - origin_s(container), _duration(container) or 0
     if heard and read_s < 0.98 * stated_s - 0.25:
-        logger.warning("%s is cut off: only %.1f s of %.1f s can be read", path, read_s, stated_s)
+        faults.append(f"is cut off: only {read_s:.1f} s of {stated_s:.1f} s can be read")
     elif heard and damaged:
-        logger.warning("%s is damaged or cut off; what could be read is used", path)
+        faults.append("is damaged or cut off; what could be read is used")
 
 
 def _on_the_clock(
