@@ -16,7 +16,6 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.errors import OptionError, VivavoceError, needing_extra
 from vivavoce.jobs.receipt import recipe
 from vivavoce.models.runtime import usable_cores
@@ -38,6 +37,7 @@ Length = Callable[[T], float]
 _Answer = tuple[list[R | VivavoceError], list[str]]  # a worker's results, and its notices
 
 _UNDER_WAY_S = 180.0  # of speech: enough to keep every stage busy, and more only fills memory
+_LARGEST_SHARE = 8  # items, which fill a decoder's batch
 _CONNECT_S = 10
 
 logger = logging.getLogger(__name__)
@@ -170,7 +170,7 @@ def _shares(items: Sequence[T], length: Length[T], workers: int) -> list[list[T]
     shares: list[list[T]] = []
     left, room = sum(map(length, items)), 0.0
     for item in items:
-        if not shares or len(shares[-1]) == SLOTS or length(item) > room:
+        if not shares or len(shares[-1]) == _LARGEST_SHARE or length(item) > room:
             shares.append([])
             room = min(_UNDER_WAY_S, left / (workers + 1))
         shares[-1].append(item)

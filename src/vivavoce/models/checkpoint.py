@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from ml_dtypes import bfloat16  # Importing it also teaches NumPy the name.
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
@@ -22,7 +21,7 @@ _STORAGES = {
     "DoubleStorage": "<f8",
     "FloatStorage": "<f4",
     "HalfStorage": "<f2",
-    "BFloat16Storage": bfloat16,
+    "BFloat16Storage": "bfloat16",
     "LongStorage": "<i8",
     "BoolStorage": "?",
 }
@@ -38,6 +37,8 @@ class Checkpoint:
     """A folder's tensors by name. They stay on disk until one is asked for, as float32."""
 
     def __init__(self, folder: Path) -> None:
+        import ml_dtypes  # noqa: F401  It teaches NumPy bfloat16, and takes half a second to load.
+
         found = [folder / name for name in alternatives(WEIGHTS) if (folder / name).is_file()]
         if not found:
             raise ModelError(f"{folder} has neither model.safetensors nor pytorch_model.bin")

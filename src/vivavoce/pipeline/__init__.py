@@ -13,7 +13,6 @@ from copy import copy
 from dataclasses import fields, replace
 from typing import Any, Self, TypeGuard, TypeVar, cast
 
-from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.document import Delivery, Document, Media, Sentence, Speaker
 from vivavoce.errors import (
     InputError,
@@ -50,6 +49,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 Source = Sound | Turn | Branch | Sequence[Sentence]
+
+_EXTRA_ITEMS = 8  # beyond those that the cores work on; they fill a decoder's batches
 
 
 class Pipeline:
@@ -133,7 +134,7 @@ class Pipeline:
             except VivavoceError as error:
                 return error
 
-        return ordered_map(attempt, items, SLOTS + min(usable_cores(), 8))
+        return ordered_map(attempt, items, _EXTRA_ITEMS + 2 * usable_cores())
 
     def share(
         self,

@@ -1,3 +1,5 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vivavoce.audio.decode import load
+from vivavoce.backends.whisper import graphs
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices, prepare
 from vivavoce.backends.whisper.graphs import GraphNetwork
 from vivavoce.backends.whisper.padding import Padding, denser_paddings
@@ -107,6 +110,23 @@ def test_a_window_is_not_changed_by_those_decoded_with_it(form, clips):
         return [(found[0].tokens, found[0].logprobs) for found in read(whisper, samples)]
 
     assert list(ordered_map(exactly, clips, 6)) == [exactly(clip) for clip in clips]
+
+
+def test_windows_that_are_encoded_in_one_batch_come_out_as_they_do_alone(clips, monkeypatch):
+    """The batches are for a GPU; here its graph runs on the CPU."""
+    whisper = opened("tiny", "cuda")
+    alone = [whisper.encode_to_decode(clip) for clip in clips]
+    whisper.network.encoders, sizes, join = 16, [], graphs._side_by_side
+    monkeypatch.setattr(graphs, "_side_by_side", lambda w: sizes.append(len(w)) or join(w))
+    batching = Whisper("tiny", prepare(choices("tiny"), Store(), "cuda")[1], whisper.network)
+    with ThreadPoolExecutor(len(clips)) as pool:
+        with whisper.network._turn:  # as if the GPU were busy
+            together = pool.map(batching.encode_to_decode, clips)
+            while len(whisper.network._waiting) < len(clips):
+                time.sleep(0.01)
+        for one, other in zip(alone, together, strict=True):
+            np.testing.assert_allclose(one.states, other.states, atol=0.01)
+    assert sizes == [len(clips)]
 
 
 def test_a_beam_gives_distinct_hypotheses_and_the_best_first(whisper, clips):

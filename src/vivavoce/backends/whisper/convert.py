@@ -9,13 +9,14 @@ import numpy as np
 from tokenizers import Tokenizer, pre_tokenizers
 from tokenizers.models import BPE
 
+from vivavoce.backends.whisper.graphs import GraphNetwork
+from vivavoce.backends.whisper.network import EncoderInput
 from vivavoce.backends.whisper.padding import Padding, find_sinks
 from vivavoce.backends.whisper.spec import POSITIONS, SLOTS, Spec
 from vivavoce.backends.whisper.vocabulary import write_pieces
 from vivavoce.errors import ModelError
 from vivavoce.models.checkpoint import Checkpoint
 from vivavoce.models.graph import Graph, Quantized, quantize_rows
-from vivavoce.models.runtime import open_session, usable_cores
 from vivavoce.protocols import Floats
 
 _SILENT_MEL = -0.75  # the usual floor of levelled speech, in Whisper's scale
@@ -70,15 +71,10 @@ def _alignment_heads(generation: dict[str, Any], spec: Spec) -> list[list[int]]:
 def _silence(folder: Path, spec: Spec) -> Floats:
     """The states of an empty window, before the last layer's are normalised."""
     positions = np.arange(POSITIONS)
-    inputs = {
-        "mel": np.full((2 * POSITIONS, 3 * spec.bands), _SILENT_MEL, np.float32),
-        "taps": 2 * positions[:, None] + np.arange(3),
-        "positions": positions,
-        "weights": np.zeros(POSITIONS, np.float32),
-    }
-    session = open_session(folder / "encoder.onnx", threads=usable_cores(), optimize=False)
-    states: Floats = session.run([f"layer{spec.encoder_layers - 1}"], inputs)[0]
-    return states
+    mel = np.full((2 * POSITIONS, 3 * spec.bands), _SILENT_MEL, np.float32)
+    taps = 2 * positions[:, None] + np.arange(3)
+    window = EncoderInput(mel, taps, positions, np.zeros(POSITIONS, np.float32))
+    return GraphNetwork(folder).encode(window, [spec.encoder_layers - 1])[0]
 
 
 def _spec(config: dict[str, Any], generation: dict[str, Any], tokenizer: dict[str, Any]) -> Spec:
@@ -146,9 +142,13 @@ class _GraphBuilder(Graph):
 
 
 class _EncoderBuilder(_GraphBuilder):
-    """Takes frames at any positions, each standing for `exp(weight)` frames in attention."""
+    """Takes frames at any positions, each standing for `exp(weight)` frames in attention.
+
+    In float, which a GPU runs, the frames may be those of several windows of one length.
+    """
 
     def build(self) -> None:
+        self.windows = None if self._int8 else self.input("windows", np.int64)
         x = self.op("Add", self._convolve(), self._positions())
         # The weight rides on one more dimension of each head, where every query holds 1. That
         # adds it to the scores without a mask, which would rule out the fused attention kernel.
@@ -175,6 +175,12 @@ class _EncoderBuilder(_GraphBuilder):
         table = self.tensor("encoder.embed_positions.weight")
         return self.op("Gather", table, self.input("positions", np.int64))
 
+    def _by_window(self, x: str) -> str:
+        if not self.windows:
+            return self.op("Unsqueeze", x, np.zeros(1, np.int64))
+        shape = self.op("Concat", self.windows, self.op("Shape", x, start=1), axis=0)
+        return self.op("Reshape", x, shape)
+
     def _attend(self, x: str, layer: str, weights: str, spare: Any) -> str:
         normed = self.normed(x, f"{layer}.self_attn_layer_norm")
 
@@ -188,7 +194,7 @@ class _EncoderBuilder(_GraphBuilder):
         queries = widened("q", self.head_width**-0.5, 1)
         keys = self.op("Add", widened("k", 1, 0), weights)
         values = self.project(normed, f"{layer}.self_attn.v_proj")
-        batched = (self.op("Unsqueeze", v, np.zeros(1, np.int64)) for v in (queries, keys, values))
+        batched = map(self._by_window, (queries, keys, values))
         mixed = self.op("MultiHeadAttention", *batched, num_heads=self.spec.heads, scale=1.0)
         return self.residual(
             x, self.reshape(mixed, -1, self.spec.width), f"{layer}.self_attn.out_proj"

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,12 @@ from vivavoce.models.runtime import Tensor, as_array, half_the_cores, open_sessi
 from vivavoce.parallel import once
 from vivavoce.protocols import Floats
 
+_GPU_WINDOWS = 16  # that may wait for the encoder, which takes them all at once
+
+_EncodingRequest = tuple[EncoderInput, Sequence[int], Future[list[Floats]]]
+
 
 class GraphNetwork:
-    encoders = 2  # each on half of the cores
     slots = SLOTS
     most_states = 3800  # 280 MB of keys and values in small
 
@@ -27,6 +31,11 @@ class GraphNetwork:
         self._device = device
         load = partial(open_session, threads=half_the_cores(), optimize=False, device=device)
         self._encoder = load(folder / "encoder.onnx")
+        self._batches = any(put.name == "windows" for put in self._encoder.get_inputs())
+        # On a CPU batches gain nothing, and two windows each take half of the cores.
+        self.encoders = _GPU_WINDOWS if self._batches and device != "cpu" else 2
+        self._waiting: list[_EncodingRequest] = []
+        self._turn = threading.Lock()
         self._projector = once(lambda: load(folder / "memory.onnx"))
         self._decoder = once(lambda: load(folder / "decoder.onnx"))
         # Loading holds the GIL, so it must not begin until the encoder has let go of that.
@@ -46,7 +55,34 @@ class GraphNetwork:
             self._projector()
 
     def encode(self, window: EncoderInput, layers: Sequence[int]) -> list[Floats]:
-        return list(self._encoder.run([f"layer{layer}" for layer in layers], vars(window)))
+        if self.encoders < _GPU_WINDOWS:
+            return self._encode([window], layers)[0]
+        own: Future[list[Floats]] = Future()
+        self._waiting.append((window, layers, own))
+        with self._turn:  # Whoever gets it encodes all that came meanwhile.
+            if not own.done():
+                self._serve([self._waiting.pop(0) for _ in range(len(self._waiting))])
+        return own.result()
+
+    def _serve(self, batch: list[_EncodingRequest]) -> None:
+        windows, wanted, futures = zip(*batch, strict=True)
+        every = sorted(set().union(*wanted))
+        try:
+            results = self._encode(windows, every)
+        except Exception as error:  # noqa: BLE001  It is raised in each thread that asked.
+            for future in futures:
+                future.set_exception(error)
+            return
+        for layers, future, states in zip(wanted, futures, results, strict=True):
+            future.set_result([states[every.index(layer)] for layer in layers])
+
+    def _encode(self, windows: Sequence[EncoderInput], layers: Sequence[int]) -> list[list[Floats]]:
+        inputs = vars(_side_by_side(windows))
+        if self._batches:
+            inputs["windows"] = np.array([len(windows), -1])
+        found = self._encoder.run([f"layer{layer}" for layer in layers], inputs)
+        parts = [np.split(states, len(windows)) for states in found]
+        return [[p[at][: len(w.positions)] for p in parts] for at, w in enumerate(windows)]
 
     def project(self, states: Floats) -> dict[str, Tensor]:
         names = [output.name for output in self._projector().get_outputs()]
@@ -94,3 +130,15 @@ class GraphNetwork:
                 inputs[f"past{index}/{slot}"] = past if same_rows else as_array(past)[parents]
         lists = {"tokens": tokens, "positions": positions, "sizes": sizes, "last": last}
         return inputs | {name: np.array(values, np.int64) for name, values in lists.items()}
+
+
+def _side_by_side(windows: Sequence[EncoderInput]) -> EncoderInput:
+    """All at the length of the longest, filled up with states that nothing attends to."""
+    longest, first, parts = max(len(window.positions) for window in windows), 0, []
+    for window in windows:
+        filler = 0, longest - len(window.positions)
+        taps = np.pad(np.where(window.taps, window.taps + first, 0), (filler, (0, 0)))
+        weights = np.pad(window.weights, filler, constant_values=-1e4)
+        parts.append((window.mel, taps, np.pad(window.positions, filler), weights))
+        first += len(window.mel)
+    return EncoderInput(*map(np.concatenate, zip(*parts, strict=True)))
