@@ -77,6 +77,7 @@ class Decoder:
                     leading = self._requests[0] is own[0]
                     waiting = [request for request in self._requests if not request.finished]
                 if leading:
+                    waiting.sort(key=lambda request: not request.urgent)
                     self._advance(waiting[: self._network.slots])
                 else:
                     wake.wait()

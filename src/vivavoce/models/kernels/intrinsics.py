@@ -15,6 +15,10 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _AHEAD = 4096  # bytes of weights that are asked for before they are needed
+_PAIR_SUMS = {
+    8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
+    16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
+}
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any) -> Any:
@@ -33,8 +37,8 @@ class _Product:
 
     def __init__(self, builder: Any, features: list[str], int16: bool) -> None:
         self.builder, self.int16 = builder, int16
-        self.vnni = "+avx512vnni" in features
-        self.lanes, self.vectors = (16, 4) if self.vnni else (8, 2)
+        self.vnni = not {"+avx512vnni", "+avxvnni"}.isdisjoint(features)
+        self.lanes, self.vectors = (16, 4) if "+avx512bw" in features else (8, 2)
         self.sums = ir.VectorType(_I32, self.lanes)
         self.words = ir.VectorType(_I16, 2 * self.lanes)
         self.bytes = ir.VectorType(_I8, 4 * self.lanes)
@@ -84,15 +88,18 @@ class _Product:
     def _dot(self, total: Any, values: Any, weights: Any) -> Any:
         builder = self.builder
         if self.vnni:
-            name = f"llvm.x86.avx512.{'vpdpwssd' if self.int16 else 'vpdpbusd'}.512"
+            name = f"llvm.x86.avx512.{'vpdpwssd' if self.int16 else 'vpdpbusd'}.{32 * self.lanes}"
             lanes = (builder.bitcast(operand, self.sums) for operand in (values, weights))
             return _call(builder, name, self.sums, total, *lanes)
+        add_bytes, add_words = _PAIR_SUMS[self.lanes]
         if not self.int16:  # `quantize_rows` sees to it that these 16-bit sums cannot overflow.
-            values = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", self.words, values, weights)
+            values = _call(builder, add_bytes, self.words, values, weights)
             weights = self.words([1] * self.words.count)
-        return builder.add(
-            total, _call(builder, "llvm.x86.avx2.pmadd.wd", self.sums, values, weights)
-        )
+        return builder.add(total, _call(builder, add_words, self.sums, values, weights))
+
+
+def _features(context: Any) -> list[str]:
+    return list(context.codegen().magic_tuple()[2].split(","))
 
 
 @intrinsic
@@ -105,8 +112,7 @@ def product(_: Any, out: Any, rows: Any, panel: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, operands: Any) -> None:
         arrays = zip(signature.args, operands, strict=True)
         target, source, weights = (context.make_array(t)(context, builder, a) for t, a in arrays)
-        features = context.codegen().magic_tuple()[2].split(",")
-        tile = _Product(builder, features, int16=rows.dtype == types.int16)
+        tile = _Product(builder, _features(context), int16=rows.dtype == types.int16)
         height, depth = cgutils.unpack_tuple(builder, source.shape)
         steps = builder.udiv(depth, _I64(32 // rows.dtype.bitwidth))
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import os
 import platform
 import sys
 import threading
@@ -19,6 +20,8 @@ from vivavoce.parallel import once
 
 _SCRATCH_BYTES = 1 << 17
 _LINE = 64
+# With one of these, Numba may not compile for the processor that it runs on.
+_OTHER_TARGETS = "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX", "NUMBA_DISABLE_JIT"
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -88,6 +91,8 @@ class Program:
 def load_kernels(store: Store) -> Kernels | None:
     """Compiled for this processor on first use. None if they do not suit it, or cannot be kept."""
     if (sys.platform, platform.machine()) != ("linux", "x86_64") or "+avx2" not in _features():
+        return None
+    if any(map(os.environ.get, _OTHER_TARGETS)):
         return None
 
     def build(folder: Path) -> None:
