@@ -14,7 +14,6 @@ from vivavoce.models.kernels import PANEL, TILE
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
-_AHEAD = 4096  # bytes of weights that are asked for before they are needed
 _PAIR_SUMS = {
     8: ("llvm.x86.avx2.pmadd.ub.sw", "llvm.x86.avx2.pmadd.wd"),
     16: ("llvm.x86.avx512.pmaddubs.w.512", "llvm.x86.avx512.pmaddw.d.512"),
@@ -58,6 +57,7 @@ class _Product:
                 at = builder.add(builder.mul(loop.index, _I64(PANEL)), column)
                 start = _moved(builder, panel, builder.mul(at, _I64(self.column_bytes)), _I8)
                 weights = [self._weights(start, vector) for vector in range(self.vectors)]
+                self._prefetch(panel, steps, column, loop.index)
                 for row, sums in zip(rows, totals, strict=True):
                     values = self._broadcast(row, loop.index)
                     for total, weight in zip(sums, weights, strict=True):
@@ -69,11 +69,19 @@ class _Product:
                     value = builder.sitofp(builder.load(total), floats)
                     builder.store(value, builder.gep(start, [_I64(vector)]), align=4)
 
+    def _prefetch(self, panel: Any, steps: Any, column: Any, step: Any) -> None:
+        """Ask for the next panel from front to back, at the pace at which this one is read."""
+        builder, columns = self.builder, self.lanes * self.vectors
+        passed = builder.mul(builder.add(column, _I64(PANEL)), steps)
+        at = builder.mul(
+            builder.add(passed, builder.mul(step, _I64(columns))), _I64(self.column_bytes)
+        )
+        for line in range(0, columns * self.column_bytes, 64):
+            ahead = _moved(builder, panel, builder.add(at, _I64(line)), _I8)
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, _I32(0), _I32(2), _I32(1))
+
     def _weights(self, start: Any, vector: int) -> Any:
         builder, size = self.builder, self.lanes * self.column_bytes
-        if vector * size % 64 == 0:
-            ahead = _moved(builder, start, _I64(vector * size + _AHEAD), _I8)
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, _I32(0), _I32(2), _I32(1))
         place = _moved(builder, start, _I64(vector * size), ir.VectorType(_I8, size))
         loaded = builder.load(place, align=1)
         return builder.sext(loaded, self.words) if self.int16 else loaded
