@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
+from vivavoce.errors import InputError
 from vivavoce.protocols import Cache
 
 Record = tuple[Any, NDArray[Any] | None]
@@ -28,13 +29,20 @@ def cached(
     for item in inputs:
         digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
     key = f"{digest.hexdigest()[:32]}.{kind}"
-    if kept := cache.get(key):
-        facts, _, arrays = kept.partition(b"\n")
+    if entry := cache.get(key):
+        facts, _, arrays = entry.partition(b"\n")
         return json.loads(facts), unpacked(arrays).get("values")
     facts, values = work()
     arrays = packed({} if values is None else {"values": values})
     cache.put(key, json.dumps(facts).encode() + b"\n" + arrays)
     return facts, values
+
+
+def kept(cache: Cache, key: str) -> dict[str, NDArray[Any]]:
+    """Arrays that this job has put into the cache, or found there."""
+    if not (entry := cache.get(key)):
+        raise InputError("the job's work folder was damaged while it ran; run it again")
+    return unpacked(entry)
 
 
 def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:

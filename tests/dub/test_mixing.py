@@ -1,6 +1,5 @@
 import tracemalloc
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import pytest
@@ -34,13 +33,10 @@ def spoken(sentences, voices=(Metronome(),), start=None):  # noqa: B008
 
 
 @pytest.fixture
-def dub(tmp_path):
-    numbers = count()
-
+def dub():
     def mix(source, sentences, removed=(), voices=(Metronome(),), **options):  # noqa: B008
         results = spoken(sentences, voices, options.get("start"))
-        spool = tmp_path / f"spool{next(numbers)}"
-        mixer = Mixer(source, Options(**options), results, spool, MemoryCache(), None, removed)
+        mixer = Mixer(source, Options(**options), results, MemoryCache(), None, removed)
         tiles = [mixer.mix(mixer.read(number)) for number in range(mixer.tiles)]
         whole = Stems(*(np.concatenate(stem) for stem in [*zip(*tiles, strict=True)][:2]), {})
         rate = mixer.format.rate
@@ -241,7 +237,7 @@ def test_memory_does_not_grow_with_the_recording(tmp_path, monkeypatch):
         source = np.broadcast_to(np.float32(0), seconds * RATE), RATE
         sentences = (said("a", at, at + 2, "a b c") for at in range(0, seconds - 3, 3))
         tracemalloc.start()
-        mixer = Mixer(source, Options(), spoken(sentences), tmp_path / "spool", Files(), seconds)
+        mixer = Mixer(source, Options(), spoken(sentences), Files(), seconds)
         length = sum(len(mixer.mix(mixer.read(number)).mix) for number in range(mixer.tiles))
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()

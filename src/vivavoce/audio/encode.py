@@ -131,7 +131,8 @@ def _kind(name: str) -> Kind:
 
 def _options(container: str) -> dict[str, str]:
     exact = {"fflags": "+bitexact"}  # the same sound gives the same bytes
-    return exact | ({"rf64": "auto"} if container == "wav" else {})  # plain WAV ends at 4 GB
+    # Plain WAV ends at 4 GB. Its packets are large, and a buffer would only cut them up.
+    return exact | ({"rf64": "auto", "avioflags": "direct"} if container == "wav" else {})
 
 
 def _encode(

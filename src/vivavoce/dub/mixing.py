@@ -9,7 +9,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -20,7 +20,7 @@ from vivavoce.document import Line, Sentence
 from vivavoce.dub.loudness import LIMITER_REACH_S, limiter_gains
 from vivavoce.dub.original import Format, Original, Reader
 from vivavoce.dub.separation import FRAMES_PER_S
-from vivavoce.dub.takes import Spool, Take, matched
+from vivavoce.dub.takes import CachedSpeech, Take, matched, store
 from vivavoce.options import Options
 from vivavoce.protocols import Cache, Floats, Speech
 
@@ -68,7 +68,7 @@ class Mixer:
     """The dub of one recording; `source` is None when the input was text.
 
     A target that has times but no speech keeps the sound of its source. The voice is also taken out
-    in the `removed` spans, whose sentences a person deleted. Speech waits in the file `spool`, and
+    in the `removed` spans, whose sentences a person deleted. Speech waits in the `cache`, and
     `version` tells the recording from any other that the cache has known.
     """
 
@@ -77,7 +77,6 @@ class Mixer:
         source: Sound | None,
         options: Options,
         spoken: Iterable[tuple[Sentence, Speech | None]],
-        spool: Path,
         cache: Cache,
         version: object = None,
         removed: Iterable[tuple[float, float]] = (),
@@ -93,11 +92,11 @@ class Mixer:
             else Reader(sound, form, options.start, options.end, check_cancelled)
             for sound in (source, track)
         )
-        self._spool = Spool(spool, form)
+        self._cache = cache
         said = [(s, self._take(s, speech) if speech else None) for s, speech in spoken]
         said = [(sentence, take) for sentence, take in said if not sentence.silent]
         gone = [self._span(start, end) for start, end in removed]
-        self._original = self._analysed([sentence for sentence, _ in said], gone, cache, version)
+        self._original = self._analysed([sentence for sentence, _ in said], gone, version)
         takes = [take for _, take in said if take]
         if self._original and options.loudness != "off":
             takes = matched(takes, self._original)
@@ -107,7 +106,7 @@ class Mixer:
         self.length = max([self._least_length(source, track), *(take.last for take in takes)])
         self._takes, self._dips = self._by_tile(takes), self._by_tile(dips)
         self._intact = self._by_tile(intact)
-        self._sound = lru_cache(8)(self._spool.sound)
+        self._sound = lru_cache(8)(partial(Take.sound, form=form))
         if track:
             _check_covers(track, self._origin + self.length / form.rate)
 
@@ -179,12 +178,13 @@ class Mixer:
     def _take(self, sentence: Sentence, speech: Speech) -> Take:
         assert sentence.target and sentence.target.start is not None
         first, source = self.format.at(sentence.target.start), self._source_span(sentence.source)
-        return self._spool.add(
-            sentence.speaker, first, speech.samples, speech.rate, source and source[:2]
-        )
+        last = first + round(len(speech.samples) * self.format.rate / speech.rate)
+        cached = isinstance(speech, CachedSpeech) and speech.stored
+        sound = cached or store(speech.samples, self._cache)
+        return Take(sentence.speaker, first, last, source and source[:2], speech.rate, *sound)
 
     def _analysed(
-        self, sentences: Iterable[Sentence], gone: list[_GainSpan], cache: Cache, version: object
+        self, sentences: Iterable[Sentence], gone: list[_GainSpan], version: object
     ) -> Original | None:
         if self._reader is None:
             return None
@@ -193,7 +193,7 @@ class Mixer:
         speech = [(dip.first - fade, dip.last + fade) for dip in self._widened(spans)]
         needed = self._replaces_voice or options.loudness != "off"
         version = version, options.start, options.end
-        return Original(self._reader, self.format, speech if needed else [], cache, version)
+        return Original(self._reader, self.format, speech if needed else [], self._cache, version)
 
     def _edits(
         self, said: Iterable[tuple[Sentence, Take | None]], gone: list[_GainSpan]
@@ -234,7 +234,8 @@ class Mixer:
             samples = samples - self._original.without_voice(samples, start)
         fades = np.minimum(np.arange(length), np.arange(length)[::-1]) / fade
         samples = samples[first - start :][:length] * fades.clip(0, 1).astype(np.float32)[:, None]
-        return self._spool.add(speaker, dubbed.first - margin, samples, self.format.rate, None)
+        at, sound = dubbed.first - margin, store(samples, self._cache)
+        return Take(speaker, at, at + length, None, self.format.rate, *sound)
 
     def _widened(self, spans: Iterable[_GainSpan]) -> list[_GainSpan]:
         at, dips = self.format.at, list[_GainSpan]()

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from vivavoce.audio.blocks import Tape
 from vivavoce.audio.decode import Sound, probe, stream, stream_channels
-from vivavoce.cache import MIX, packed, unpacked
+from vivavoce.cache import MIX, kept, packed, unpacked
 from vivavoce.dub import separation
 from vivavoce.dub.loudness import block_powers, channel_weights, integrated_lufs
 from vivavoce.dub.separation import Separation
@@ -179,8 +179,8 @@ class Original:
             speaking = ((frames >= near[:, :1]) & (frames <= near[:, 1:])).any(axis=0)
             digest = hashlib.sha256(b"%b %d %b" % (version, index, speaking.tobytes()))
             key = f"{digest.hexdigest()[:32]}.{MIX}"
-            if kept := self._cache.get(key):
-                tile = _summary(key, unpacked(kept))
+            if entry := self._cache.get(key):
+                tile = _summary(key, unpacked(entry))
                 length = tile.length
                 yield tile
             else:
@@ -207,9 +207,7 @@ class Original:
         return _summary(key, arrays)
 
     def _load(self, key: str) -> Separation:
-        if not (kept := self._cache.get(key)):
-            raise InputError("the job's work folder was damaged while it ran; run it again")
-        arrays = unpacked(kept)
+        arrays = kept(self._cache, key)
         return Separation(*(arrays[name] for name in Separation._fields))
 
 

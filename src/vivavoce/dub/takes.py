@@ -1,24 +1,39 @@
-"""Each sentence's sound: kept in a file until it is mixed, then given its loudness and place."""
+"""Each sentence's sound: kept in the cache until it is mixed, then given its loudness and place."""
 
+import hashlib
 import math
 import statistics
-import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from vivavoce.audio.decode import resample
+from vivavoce.cache import kept, packed
 from vivavoce.dub.loudness import block_powers, integrated_lufs, limiter_gains
 from vivavoce.dub.original import Format, Original
-from vivavoce.protocols import Floats
+from vivavoce.protocols import Cache, Floats, Speech
 
 _CEILING_DB = -2.0  # Speech is limited by itself first, so that the music does not pump.
 _INAUDIBLE_DB = 30  # A source this far below the usual one is silence, and no level to match.
 _USUAL_LUFS = -23.0
 _GLIDE_S = 0.004  # Single pitch pulses are turned down, and not whole syllables.
 _ROUNDS = 5
+
+
+class StoredSound(NamedTuple):
+    """Samples that can be read again, so that memory does not grow with the recording."""
+
+    checksum: int
+    read: Callable[[], Floats]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CachedSpeech(Speech):
+    """Speech that a cache holds already, so it need not be stored again."""
+
+    stored: StoredSound
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,42 +45,28 @@ class Take:
     last: int
     source: tuple[int, int] | None  # whose loudness and place it is to have
     rate: int
-    shape: tuple[int, ...]  # Speech is mono, and a piece of the original has all its channels.
     checksum: int
-    offset: int = field(repr=False)  # in the spool
+    read: Callable[[], Floats] = field(repr=False)
     lufs: float | None = None  # None leaves it at its own level
     pan: tuple[float, ...] = ()
 
-
-class Spool:
-    """Holds the takes on disk, so that memory does not grow with the recording."""
-
-    def __init__(self, path: Path, form: Format) -> None:
-        self._path, self._format = path, form
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"")
-
-    def add(
-        self, speaker: str, first: int, samples: Floats, rate: int, source: tuple[int, int] | None
-    ) -> Take:
-        data = np.ascontiguousarray(samples, np.float32).data
-        with self._path.open("ab") as file:
-            offset = file.tell()
-            file.write(data)
-        last = first + round(len(samples) * self._format.rate / rate)
-        return Take(speaker, first, last, source, rate, samples.shape, zlib.crc32(data), offset)
-
-    def sound(self, take: Take, gain_db: float) -> Floats:
+    def sound(self, gain_db: float, form: Format) -> Floats:
         """As it goes into the mix, in all channels."""
-        samples = np.fromfile(self._path, np.float32, math.prod(take.shape), offset=take.offset)
-        if len(take.shape) > 1:
-            return samples.reshape(take.shape) * np.float32(10 ** (gain_db / 20))
-        rate, channels = self._format
-        mono = resample(samples, take.rate, rate)[:, None]
-        pan = np.array(take.pan or _centre(channels), np.float32)
-        if take.lufs is None:
+        samples, (rate, channels) = self.read(), form
+        if samples.ndim > 1:  # Speech is mono, and a piece of the original has all its channels.
+            return samples * np.float32(10 ** (gain_db / 20))
+        mono = resample(samples, self.rate, rate)[:, None]
+        pan = np.array(self.pan or _centre(channels), np.float32)
+        if self.lufs is None:
             return mono * (pan * np.float32(10 ** (gain_db / 20)))
-        return _at_loudness(mono, rate, take.lufs + gain_db, _CEILING_DB - _db(pan.max())) * pan
+        return _at_loudness(mono, rate, self.lufs + gain_db, _CEILING_DB - _db(pan.max())) * pan
+
+
+def store(samples: Floats, cache: Cache) -> StoredSound:
+    samples = np.ascontiguousarray(samples, np.float32)
+    key = f"{hashlib.sha256(samples.data).hexdigest()[:32]}.take"
+    cache.put(key, packed({"samples": samples}))
+    return StoredSound(int(key[:8], 16), lambda: kept(cache, key)["samples"])
 
 
 def matched(takes: Sequence[Take], original: Original) -> list[Take]:

@@ -54,10 +54,12 @@ def to_data(value: Any) -> Any:
     """A document or any part of one, such as a sentence, as data for `json.dumps`."""
     if isinstance(value, float):
         return round(float(value), 3) + 0.0
-    if value is None or isinstance(value, str | int):
+    if value is None or isinstance(value, (str, int)):
         return value
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return [to_data(item) for item in value]
+    if type(value) in _KEYS:  # The most common records are found without a search.
+        return _fields(value)
     if isinstance(value, Document):
         parts = {part.name: to_data(getattr(value, part.name)) for part in fields(value)}
         return {"format": FORMAT} | {key: part for key, part in parts.items() if part is not None}
@@ -69,8 +71,11 @@ def to_data(value: Any) -> Any:
 
 
 def to_json(document: Document, receipt: Mapping[str, Any] | None = None) -> str:
-    # Sentences become data one at a time, since data takes ten times the memory of its text.
-    data = to_data(replace(document, sentences=())) | {"sentences": list(document.sentences)}
+    return laid_out(to_data(document), receipt)
+
+
+def laid_out(data: dict[str, Any], receipt: Mapping[str, Any] | None = None) -> str:
+    """A document's data as the text of its file."""
     return _layout(data | ({RECEIPT: receipt} if receipt else {})) + "\n"
 
 
@@ -129,8 +134,8 @@ def from_data(data: Any, name: str = "the document") -> Document:
 def _fields(record: Any) -> dict[str, Any]:
     kind: type = type(record)
     data = {key: to_data(getattr(record, key)) for key in _KEYS.get(kind, ())}
-    for key, default in _optional(kind):
-        if (value := to_data(getattr(record, key))) != default:
+    for key, default, written in _optional(kind):
+        if (value := getattr(record, key)) != default and (value := to_data(value)) != written:
             data[key] = value
     if kind is Word:  # rounding 0.4996 up would stress the word
         data["emphasis"] = math.floor(record.emphasis * 1000 + 1e-6) / 1000
@@ -138,18 +143,19 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 @cache
-def _optional(kind: Any) -> list[tuple[str, Any]]:
-    return [(f.name, to_data(f.default)) for f in fields(kind) if f.name not in _KEYS.get(kind, ())]
+def _optional(kind: Any) -> list[tuple[str, Any, Any]]:
+    """The other fields, each with its default as it is and as data."""
+    others = (part for part in fields(kind) if part.name not in _KEYS.get(kind, ()))
+    return [(part.name, part.default, to_data(part.default)) for part in others]
 
 
 def _layout(data: Any, depth: int = 0) -> str:
     """JSON with a line for each field and for each word."""
-    data = to_data(data) if isinstance(data, Sentence) else data
     inner, outer = "\n" + " " * (depth + 1), "\n" + " " * depth
     if data and isinstance(data, dict) and depth < _WORD_DEPTH:
         items = (f"{_compact(key)}: {_layout(item, depth + 1)}" for key, item in data.items())
         return "{" + inner + f",{inner}".join(items) + outer + "}"
-    if data and isinstance(data, list) and isinstance(data[0], dict | Sentence):
+    if data and isinstance(data, list) and isinstance(data[0], dict):
         return "[" + inner + f",{inner}".join(_layout(x, depth + 1) for x in data) + outer + "]"
     return _compact(data)
 

@@ -5,6 +5,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from vivavoce.document import Document, Sentence
 from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import CancelledError, InputError, OutputError
 from vivavoce.files import write_text
-from vivavoce.formats.document import FORMAT, RECEIPT, to_data, to_json
+from vivavoce.formats.document import FORMAT, RECEIPT, laid_out, to_data
 from vivavoce.formats.review import write_sheet
 from vivavoce.formats.subtitles import SubtitleTrack
 from vivavoce.formats.subtitles.cues import shown_language
@@ -50,14 +51,17 @@ from vivavoce.jobs.receipt import (
     short_digest,
     stamp,
     takes,
+    version,
 )
 from vivavoce.jobs.soundtrack import Tracks, write_soundtrack
 from vivavoce.jobs.workspace import Workspace
+from vivavoce.models.runtime import usable_cores
 from vivavoce.options import Options
 from vivavoce.protocols import RATE, Floats, Speech
 from vivavoce.text.languages import language
 
 _FORCE = "pass --force to replace it"
+_SLOW = 20_000_000  # bytes; to hash a file of this size again would delay an edit
 
 logger = logging.getLogger(__name__)
 
@@ -86,6 +90,7 @@ class Outputs:
     video: str = ""  # the container for the recording's picture, if it has one
     removed: Sequence[tuple[float, float]] = ()  # speech that a person took out of the document
     language: str = "und"  # of the source, once it is known
+    version: str | None = None  # of the recording, when the job began
 
     @classmethod
     def of_video(cls, job: Job, recording: Path | None, options: Options) -> "Outputs | None":
@@ -111,7 +116,8 @@ class Outputs:
             raise InputError(f"{job.input} has no picture that can be copied into a video")
         if film and not video and VIDEO in job.formats:
             logger.warning("no container holds the picture of %s, so no video is written", film)
-        return cls(job.stem, job.suffixes(video), recording, options, video)
+        seen = version(recording) if recording else None
+        return cls(job.stem, job.suffixes(video), recording, options, video, version=seen)
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -186,19 +192,27 @@ class Outputs:
             subtitles.report(named(self.stem, self.naming(document)._tagged(shown[0])).name)
         return document
 
-    def commit(self, folder: Path, document: Document, receipt: Receipt) -> None:
-        """Move the drafts into place. If this is cut short, the receipt owns old and new alike."""
+    def commit(self, job: Job, work: Workspace, document: Document, receipt: Receipt) -> None:
+        """Move the drafts into place, unless the recording or the files were changed meanwhile."""
+        if self.recording and version(self.recording) != self.version:
+            check_unchanged(self.recording, receipt.content)  # It may only have been touched.
+        self.protect(job)
+        self._replace_files(work.drafts, document, receipt)
+        if "json" in self.suffixes:
+            work.keep_speech(self.stem)
+
+    def _replace_files(self, folder: Path, document: Document, receipt: Receipt) -> None:
+        """If this is cut short, the receipt owns old and new files alike."""
         drafts = {self._tagged(suffix): named(folder / "draft", suffix) for suffix in self.suffixes}
         earlier = read_receipt(self.stem)
         there = {suffix: named(self.stem, suffix) for suffix in earlier.suffixes}
-        former = {
-            suffix: digest(path) or "" for suffix, path in there.items() if earlier.wrote(path)
-        }
-        spoken = takes(document, self.options) if self.spoken else []
-        files = {
-            suffix: short_digest(to_data(document)) if suffix == "json" else digest(draft) or ""
-            for suffix, draft in sorted(drafts.items())
-        }
+        former = {s: earlier.digest(path) or "" for s, path in there.items() if earlier.wrote(path)}
+        with ThreadPoolExecutor(usable_cores()) as pool:  # A long dub takes long to hash.
+            hashed = {s: pool.submit(digest, draft) for s, draft in drafts.items() if s != "json"}
+            spoken = takes(document, self.options) if self.spoken else []
+            data = to_data(document) if "json" in drafts else {}
+            own = short_digest(data)
+        files = {s: own if s == "json" else hashed[s].result() or "" for s in sorted(drafts)}
         left = {suffix: value for suffix, value in former.items() if suffix not in files}
         receipt = replace(
             receipt,
@@ -207,9 +221,10 @@ class Outputs:
             files=files,
             former=left,
             takes=" ".join(spoken),
+            stamps={},
         )
         if "json" in drafts:
-            write_text(drafts["json"], to_json(document, replace(receipt, paths={}).to_data()))
+            write_text(drafts["json"], laid_out(data, replace(receipt, paths={}).to_data()))
         replaced = hidden(self.stem, RECEIPT).exists() or earlier.files not in ({}, files)
         self._note(replace(receipt, recipe="", former=former))
         for draft, path in zip(drafts.values(), self.paths, strict=True):
@@ -219,8 +234,9 @@ class Outputs:
                 draft.replace(path)
             except OSError as error:
                 raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
-        if "json" not in drafts or receipt.paths or replaced:
-            self._note(receipt)
+        large = {s: path for s in files if (path := named(self.stem, s)).stat().st_size > _SLOW}
+        if "json" not in drafts or receipt.paths or replaced or large:
+            self._note(replace(receipt, stamps={stamp(p): files[s] for s, p in large.items()}))
         else:
             hidden(self.stem, RECEIPT).unlink()
 
@@ -277,11 +293,12 @@ class Outputs:
                 named(stem, "wav"), named(stem, STEMS) if STEMS in self.suffixes else None
             )
 
-        options, source, spool = self.options, self.source, named(stem, "spool")
-        version = _version(self.recording), isinstance(source, SoundTrack) and source.number
-        mixer = Mixer(source, options, results, spool, work, version, self.removed, check_cancelled)
-        background = _version(options.background)
-        settings = repr((version, background, options.loudness, options.start, options.end))
+        options, source = self.options, self.source
+        track = self.version, isinstance(source, SoundTrack) and source.number
+        mixer = Mixer(source, options, results, work, track, self.removed, check_cancelled)
+        own = options.background
+        background = version(own) if isinstance(own, Path) else own
+        settings = repr((track, background, options.loudness, options.start, options.end))
         write_soundtrack(mixer, tracks(stem), tracks(self.stem), options.loudness, settings, work)
 
     def _note(self, receipt: Receipt) -> None:
@@ -295,9 +312,9 @@ class Outputs:
         return SubtitleTrack.of(document, self.options, dubbed=self.spoken).text(suffix)
 
 
-def _version(file: Path | str | None) -> str | None:
-    """What tells a file from any other. A large one is not read for it."""
-    return stamp(file) or digest(file) if isinstance(file, Path) else file
+def check_unchanged(path: Path, content: str | None) -> None:
+    if digest(path) != content:
+        raise InputError(f"{path} was changed while it was being read; run the command again")
 
 
 def _language_code(tag: str, container: str) -> str:

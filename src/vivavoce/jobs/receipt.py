@@ -1,8 +1,8 @@
 """What a job wrote and from what, so that a later run can tell its own files from a person's.
 
 The receipt is kept in the job's document. A hidden file beside it has a copy if no document is
-written, if it names far paths, or once files have been replaced: an editor that still has the old
-document open will save the old receipt again.
+written, if it names far paths or large files, or once files have been replaced: an editor that
+still has the old document open will save the old receipt again.
 """
 
 import hashlib
@@ -23,6 +23,7 @@ from vivavoce.options import Options
 
 _INCIDENTAL = ("offline", "device")  # options that do not shape a result
 _LARGE = 1_000_000  # bytes; an archive of such files cannot be read through on every run
+_BLOCK = 1 << 23  # bytes; after each, a thread that hashes must wait for its turn to run Python
 _SPANS = re.compile(r"(?:\d+\.\d+-\d+\.\d+(?: |$))*")
 _KEY = re.compile(rb'"%b"\s*:\s*' % RECEIPT.encode())
 
@@ -43,6 +44,7 @@ class Receipt:
     missed: list[Any] = field(default_factory=list)  # models that were wanted, and not to be had
     parts: list[str] = field(default_factory=list)  # the stems whose dubs a video holds
     paths: Mapping[str, str] = field(default_factory=dict)  # of far files; never in the document
+    stamps: Mapping[str, str] = field(default_factory=dict)  # large files' digests, by stamp
     edited: bool = False  # a person's edits are in the files
 
     @property
@@ -59,11 +61,15 @@ class Receipt:
     def wrote(self, path: Path) -> bool:
         """Whether this file is as the job left it."""
         known = [d.get(s, "") for s in self._suffixes_of(path) for d in (self.files, self.former)]
-        return bool(known) and digest(path) in known
+        return bool(known) and self.digest(path) in known
 
     def current(self, path: Path) -> bool:
         """Whether this file is as the latest run left it."""
-        return any(digest(path) == self.files.get(suffix, "") for suffix in self._suffixes_of(path))
+        return self.digest(path) in [self.files.get(s, "") for s in self._suffixes_of(path)]
+
+    def digest(self, path: Path) -> str | None:
+        """A large file is not read if nothing has touched it since it was written."""
+        return self.stamps.get(stamp(path)) or digest(path)
 
     def _suffixes_of(self, path: Path) -> list[str]:
         """A suffix may have two parts, as en.srt and burned.mp4 have."""
@@ -85,7 +91,7 @@ def read_receipt(stem: Path) -> Receipt:
     """The latest receipt for the files named `stem` and a suffix; a blank one if there is none."""
     beside, inside = receipt_in(hidden(stem, RECEIPT)), receipt_in(named(stem, "json"))
     if not (beside and inside):
-        return beside or replace(inside or Receipt(), paths={})
+        return beside or replace(inside or Receipt(), paths={}, stamps={})
     # The files may all have been replaced by another version, as from a backup.
     former = {**inside.files, **beside.former}
     return replace(beside, former=former, edited=beside.edited or inside.edited)
@@ -142,10 +148,16 @@ def recipe(options: Options) -> str:
 def takes(document: Document, options: Options) -> list[str]:
     """For each sentence, a digest of all that shaped its sound, and of where it lies in the dub."""
     choices = (options.prosody, options.timing, options.pack and digest(options.pack / INDEX))
+    speakers = document.speakers
     return [
-        short_digest(to_data((s.target, s.source.start, document.speakers.get(s.speaker), choices)))
+        _take((s.target, s.source.start, speakers.get(s.speaker), choices))
         for s in document.sentences
     ]
+
+
+@lru_cache(4096)  # `render` asks before and after its work, and most sentences stay as they were.
+def _take(facts: object) -> str:
+    return short_digest(to_data(facts))
 
 
 def stamp(path: Path) -> str:
@@ -158,14 +170,19 @@ def stamp(path: Path) -> str:
     return short_digest(f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}") if large else ""
 
 
+def version(path: Path) -> str | None:
+    """What tells a file from any other, and from itself after a change. A large one is not read."""
+    return stamp(path) or digest(path)
+
+
 def digest(path: Path) -> str | None:
     """Of a file's or folder's content, if it can be read. A document's layout does not count."""
-    version = stamp(path)
-    return _large_digest(path, version) if version and path.is_file() else _digest(path)
+    stamped = stamp(path)
+    return _large_digest(path, stamped) if stamped and path.is_file() else _digest(path)
 
 
 @lru_cache(256)
-def _large_digest(path: Path, _version: str) -> str | None:
+def _large_digest(path: Path, _stamp: str) -> str | None:
     """A job looks at its files before, during and after its work, and a video is long to read."""
     return _digest(path)
 
@@ -176,8 +193,11 @@ def _digest(path: Path) -> str | None:
             return short_digest({entry.name: digest(entry) for entry in path.iterdir()})
         if path.suffix == ".json" and isinstance(data := read_json(path), dict):
             return short_digest({key: value for key, value in data.items() if key != RECEIPT})
+        content = hashlib.sha256()
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+            while block := file.read(_BLOCK):
+                content.update(block)
+        return content.hexdigest()[:16]
     except (InputError, OSError, RecursionError):
         return None
 

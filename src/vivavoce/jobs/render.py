@@ -11,10 +11,10 @@ from typing import Any
 from vivavoce.audio.video import CONTAINERS
 from vivavoce.document import Document, Media, Speaker
 from vivavoce.errors import InputError, OutputError
-from vivavoce.files import write_text
-from vivavoce.formats.document import read_document, to_json
+from vivavoce.files import read_json, write_text
+from vivavoce.formats.document import from_data, read_document, to_json
 from vivavoce.jobs.inputs import is_text, recording_of
-from vivavoce.jobs.job import Outcome, check_unchanged
+from vivavoce.jobs.job import Outcome
 from vivavoce.jobs.locations import Locations
 from vivavoce.jobs.outputs import Outputs
 from vivavoce.jobs.plan import BURNED, FORMATS, Job, chosen_formats, format_of
@@ -33,7 +33,7 @@ from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
 from vivavoce.jobs.review import corrected_files, keep_sheets, reviewed
 from vivavoce.jobs.targets import videos_with, write_tracks
 from vivavoce.jobs.workspace import workspace
-from vivavoce.options import STYLES, Options
+from vivavoce.options import PRESETS, Options
 from vivavoce.pipeline import Pipeline
 from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
@@ -81,7 +81,6 @@ def render(
     job = Job(path, stem, _formats(formats, stem, made, options, recording), recipe(options), force)
     job = replace(job, reviews=taken)
     outputs, locations = Outputs.of(job, recording, options).naming(document), Locations(stem)
-    digest_before = digest(recording) if recording else None
 
     def published(done: Document) -> Document:
         media = replace(document.media, path=str(recording) if recording else None)
@@ -104,9 +103,6 @@ def render(
             done, respoken = outputs.draft(work, (), lambda: published(new)), ()
         if digest(path) != found:
             raise OutputError(f"{path} was saved again meanwhile; render it once more")
-        if recording:
-            check_unchanged(recording, digest_before)
-        outputs.protect(job)
         receipt = replace(
             made,
             input=made.input or path.name,
@@ -117,8 +113,7 @@ def render(
             edited=made.edited or bool(names or reviews) or found != made.files.get("json"),
         )
         keep_sheets(reviews, outputs.paths)
-        outputs.commit(work.drafts, done, receipt)
-        work.keep_speech(stem)
+        outputs.commit(job, work, done, receipt)
     videos = (write_tracks(*video) for video in videos_with(stem))
     files = (*outputs.paths, *(file for video in videos if video for file in video.files))
     return Outcome(path, files, done, respoken=respoken)
@@ -128,7 +123,9 @@ def save_edits(path: str | Path, document: Document) -> None:
     """Write an edited document over the one it came from, so that `render` sees what changed."""
     path = Path(path)
     receipt = receipt_in(path)
-    document = replace(document, media=read_document(path).media)
+    stored = read_json(path)  # Only its head is built, since the rest is long and will be gone.
+    head = stored | {"sentences": []} if isinstance(stored, dict) else stored
+    document = replace(document, media=from_data(head, str(path)).media)
     write_text(path, to_json(document, receipt.to_data() if receipt else None))
 
 
@@ -136,7 +133,8 @@ def _options(path: Path, document: Document, made: Receipt) -> Options:
     """The options that made a document, as far as they are known and still apply."""
     values = dict(made.options)
     for name in ("glossary", "phrasebook", "style"):
-        if values.get(name) not in (None, *STYLES) and not Path(str(values[name])).exists():
+        file = values.get(name)
+        if file not in (None, *PRESETS.get(name, ())) and not Path(str(file)).exists():
             logger.warning("the %s %s is gone, so it is not applied", name, values.pop(name))
     targets = (sentence.target.language for sentence in document.sentences if sentence.target)
     values.setdefault("to", next(targets, None))

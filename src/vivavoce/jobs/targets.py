@@ -25,7 +25,7 @@ from vivavoce.jobs.receipt import (
     recipe,
     restored,
     short_digest,
-    stamp,
+    version,
 )
 from vivavoce.jobs.workspace import has_workspace, workspace
 from vivavoce.options import Options
@@ -70,7 +70,7 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
     if recording is None or (outputs := Outputs.of_video(job, recording, options[0])) is None:
         return None
     sources = [recording, *(named(stem, suffix) for stem in parts for suffix in ("wav", "json"))]
-    versions = [stamp(path) or digest(path) for path in sources]
+    versions = list(map(version, sources))
     job = replace(job, input=recording, recipe=short_digest([versions, *map(recipe, options)]))
     with workspace(job.stem, job.recipe) as work:
         made = read_receipt(job.stem)
@@ -89,7 +89,7 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
             draft = named(work.drafts / "draft", suffix)
             write_video(draft, outputs.source, dubs, original, options[0].start, options[0].end)
         receipt = Receipt(input=recording.name, recipe=job.recipe, parts=[p.name for p in parts])
-        outputs.commit(work.drafts, documents[0], receipt)
+        outputs.commit(job, work, documents[0], receipt)
     return Outcome(job.input, outputs.paths)
 
 

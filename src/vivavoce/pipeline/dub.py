@@ -1,14 +1,16 @@
 """Step 3: each translation gets a voice and a place in time, and is spoken."""
 
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vivavoce.cache import SPEECH, Record, cached
 from vivavoce.document import Sentence
+from vivavoce.dub.takes import CachedSpeech, StoredSound
 from vivavoce.dub.timeline import Timeline, timed
 from vivavoce.formats.document import to_data
 from vivavoce.models.runtime import usable_cores
@@ -18,7 +20,7 @@ from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.silent import around_silent
 from vivavoce.pipeline.translate import Candidates
 from vivavoce.prosody.moving import boundary_cost
-from vivavoce.protocols import Speech, Voice
+from vivavoce.protocols import Floats, Speech, Voice
 from vivavoce.text.same_language import copied, is_copy
 
 _FULL_SCALE = np.float32(32_767)
@@ -95,10 +97,19 @@ def _spoken(sentence: Sentence, voice: Voice, context: RunContext) -> Result:
         return [speech.rate, said.start, said.end, times], pcm
 
     # Rounded as in a document, so that a sentence which is read back finds its speech.
-    key = (voice.name, to_data(pitch_hz), to_data(line))
+    key = voice.name, to_data(pitch_hz), to_data(line)
     (rate, start, end, times), pcm = cached(context.cache, SPEECH, key, synthesize)
     assert pcm is not None
     words = (replace(w, start=a, end=b) for w, (a, b) in zip(line.words, times, strict=True))
     said = replace(line, start=start, end=end, words=tuple(words))
-    speech = Speech(np.divide(pcm, _FULL_SCALE, dtype=np.float32), rate, said)
+    speech = Speech(_floats(pcm), rate, said)
+    if context.cache is not None:
+        stored = StoredSound(
+            zlib.crc32(pcm.data), lambda: _floats(cached(context.cache, SPEECH, key, synthesize)[1])
+        )
+        speech = CachedSpeech(speech.samples, rate, said, stored)
     return Result(timed(sentence, speech), speech)
+
+
+def _floats(pcm: Any) -> Floats:
+    return np.asarray(np.divide(pcm, _FULL_SCALE, dtype=np.float32))

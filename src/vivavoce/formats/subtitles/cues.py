@@ -52,7 +52,7 @@ def make_cues(
     drafts: list[_DraftCue] = []
     for sentence in sentences:
         lines = shown(sentence, side)
-        source = sentence.source.shifted(-origin)
+        source = sentence.source.shifted(-origin) if origin else sentence.source
         dubbed = side != "source" or source.start is None
         clock = sentence.target if dubbed and sentence.target else source
         clock = source if clock.start is None else clock
