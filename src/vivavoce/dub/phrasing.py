@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vivavoce.document import Line, Link, Sentence
+from vivavoce.document import Line, Link, Sentence, Word
 from vivavoce.dub.pacing import BRISK, SLOWEST
 from vivavoce.text.syllables import syllables
 
@@ -41,7 +41,9 @@ def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) ->
     source, target = sentence.source, sentence.target
     assert target
     heard, count = _source_phrases(source), len(target.words)
-    sizes = np.cumsum([0, *(syllables(word.text) + 0.5 for word in target.words)])
+    if len(heard) == 1:
+        return [TimedPhrase(slice(0, count), heard[0].start, heard[0].end)]
+    sizes = np.cumsum([0, *(size([word]) for word in target.words)])
     lengths = (sizes[None] - sizes[:, None]) * length_s / sizes[-1]  # from one word up to another
     mean_pace = length_s / max(sum(phrase.end - phrase.start for phrase in heard), 0.1)
     # costs[k, j] is the least for saying j target words during the first k source phrases.
@@ -67,6 +69,11 @@ def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) ->
         result.append(TimedPhrase(slice(first, j), heard[before].start, heard[k - 1].end))
         k, j = before, first
     return result[::-1]
+
+
+def size(words: Sequence[Word]) -> float:
+    """In proportion to the time that they take to say."""
+    return sum(syllables(word.text) + 0.5 for word in words)
 
 
 def _cut_cost(cut: Link, sentence: Sentence, boundary_cost: BoundaryCost) -> float:

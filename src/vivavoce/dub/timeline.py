@@ -21,7 +21,7 @@ from vivavoce.dub.pacing import (
     Slot,
     pace,
 )
-from vivavoce.dub.phrasing import BoundaryCost, TimedPhrase, phrases
+from vivavoce.dub.phrasing import BoundaryCost, TimedPhrase, phrases, size
 from vivavoce.options import Timing
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.marks import make_line
@@ -36,6 +36,7 @@ _ONSET_S, _DECAY_S = 0.05, 0.08  # of a voice's sound before its first word, and
 _STOP_S = 0.2  # after a full stop at which the source does not pause
 _SLOWEST_IN_A_CUE = 0.92  # A subtitle stays up for longer than its words take.
 _SECOND_BEST, _EACH_RANK = 0.5, 0.1  # what another translation must gain, in the pacing's cost
+_SIZE_S = 0.135  # what a unit of `size` takes in a usual voice
 _ROUNDS = 3
 
 
@@ -44,6 +45,7 @@ class _PacedDraft(NamedTuple):
 
     sentence: Sentence
     phrases: list[TimedPhrase]
+    lengths: list[float]
     slot: Slot
     pacing: Pacing
 
@@ -82,13 +84,17 @@ class Timeline:
             words = tuple(replace(word, pace=1.0) for word in _target(sentence).words)
             line = replace(_target(sentence), words=words)
             return self._settle(sentence, _at(line, self._due(sentence), voice), until)
-        best = self._draft(sentence, voice, until)
-        lowest = best.pacing.cost
+        best = self._draft(sentence, voice, until, _SIZE_S)
+        # A voice takes long to read a line, so it reads only the most promising alternative.
+        size_s, others = sum(best.lengths) / size(_target(sentence).words), []
         for rank, other in enumerate(candidates[1:]):
-            if (handicap := _SECOND_BEST + _EACH_RANK * rank) < lowest:
-                draft = self._draft(other, voice, until)
-                if draft.pacing.cost + handicap < lowest:
-                    best, lowest = draft, draft.pacing.cost + handicap
+            if (handicap := _SECOND_BEST + _EACH_RANK * rank) < best.pacing.cost:
+                guess = self._draft(other, None, until, size_s)
+                others.append((guess.pacing.cost + handicap, handicap, other))
+        if others and min(others)[0] < best.pacing.cost:
+            _, handicap, other = min(others)
+            draft = self._draft(other, voice, until, size_s)
+            best = draft if draft.pacing.cost + handicap < best.pacing.cost else best
         return self._settle(best.sentence, _fitted(best, voice), until)
 
     def skip(self, sentence: Sentence) -> Sentence:
@@ -105,19 +111,30 @@ class Timeline:
         line = _target(sentence)
         assert line.start is not None, "only sound that was placed before can be held"
         start_ms = max(self._free_ms, min(round(line.start * 1000), self._due(sentence)))
-        return self._settle(sentence, line.shifted(start_ms / 1000 - line.start), until)
+        delay = start_ms / 1000 - line.start
+        return self._settle(sentence, line.shifted(delay) if delay else line, until)
 
-    def _draft(self, sentence: Sentence, voice: Voice, until: float | None) -> _PacedDraft:
-        source, line = sentence.source, _target(sentence)
-        assert source.start is not None and source.end is not None
-        cut = [TimedPhrase(slice(0, len(line.words)), source.start, source.end)]
-        lengths = _lengths(_paced(line, cut, [1.0], [1.0]), cut, voice)
-        if self._boundary_cost:
-            cut = phrases(sentence, lengths[0], self._boundary_cost)
-        if len(cut) > 1:
-            lengths = _lengths(_paced(line, cut, [1.0] * len(cut), [1.0] * len(cut)), cut, voice)
+    def _draft(
+        self, sentence: Sentence, voice: Voice | None, until: float | None, size_s: float
+    ) -> _PacedDraft:
+        """Lengths are guessed at `size_s` for each unit of `size`, until a voice gives them."""
+        line = _target(sentence)
+        cut = self._cut(sentence, size_s * size(line.words))
+        if voice is None:
+            lengths = [size_s * size(line.words[phrase.words]) for phrase in cut]
+        else:
+            lengths = _lengths(_paced(line, cut), cut, voice)
+            if (better := self._cut(sentence, sum(lengths))) != cut:
+                cut, lengths = better, _lengths(_paced(line, better), better, voice)
         slot = self._slot(sentence, cut, until)
-        return _PacedDraft(sentence, cut, slot, pace(lengths, slot))
+        return _PacedDraft(sentence, cut, lengths, slot, pace(lengths, slot))
+
+    def _cut(self, sentence: Sentence, length_s: float) -> list[TimedPhrase]:
+        if self._boundary_cost:
+            return phrases(sentence, length_s, self._boundary_cost)
+        source = sentence.source
+        assert source.start is not None and source.end is not None
+        return [TimedPhrase(slice(0, len(_target(sentence).words)), source.start, source.end)]
 
     def _slot(self, sentence: Sentence, cut: Sequence[TimedPhrase], until: float | None) -> Slot:
         spans = [(self._ms(phrase.start) / 1000, self._ms(phrase.end) / 1000) for phrase in cut]
@@ -178,9 +195,10 @@ class Timeline:
 def timed(sentence: Sentence, speech: Speech) -> Sentence:
     """A placed sentence with the times at which its words were then spoken."""
     line = _target(sentence)
-    shifted = (word.shifted(line.start or 0.0) for word in speech.line.words)
+    at = line.start or 0.0
     words = tuple(
-        replace(w, start=round(w.start or 0, 3), end=round(w.end or 0, 3)) for w in shifted
+        replace(word, start=round(at + (word.start or 0), 3), end=round(at + (word.end or 0), 3))
+        for word in speech.line.words
     )
     return replace(sentence, target=replace(line, words=words))
 
@@ -198,9 +216,8 @@ def _at(line: Line, start_ms: int, voice: Voice) -> Line:
 def _fitted(draft: _PacedDraft, voice: Voice) -> Line:
     """The target as it will be said. Whole frames do not scale evenly, so it takes rounds."""
     line, cut, slot, pacing = _target(draft.sentence), draft.phrases, draft.slot, draft.pacing
-    weights = [max(end - start, 0.1) for start, end in slot.spans]
     for attempt in range(_ROUNDS):
-        paced = _paced(line, cut, pacing.paces, weights)
+        paced = _paced(line, cut, pacing.paces)
         lengths = _lengths(paced, cut, voice)
         starts = [pacing.starts[0]]
         for planned, length in zip(pacing.starts[1:], lengths, strict=False):
@@ -219,10 +236,10 @@ def _fitted(draft: _PacedDraft, voice: Voice) -> Line:
     return _at(replace(paced, words=tuple(words)), round(starts[0] * 1000), voice)
 
 
-def _paced(
-    line: Line, cut: Sequence[TimedPhrase], paces: Sequence[float], weights: Sequence[float]
-) -> Line:
+def _paced(line: Line, cut: Sequence[TimedPhrase], paces: Sequence[float] = ()) -> Line:
     """With the shortest pause between the phrases. The line's pace is the mean of theirs."""
+    paces = paces or [1.0] * len(cut)
+    weights = [max(phrase.end - phrase.start, 0.1) for phrase in cut]
     mean = round(sum(p * w for p, w in zip(paces, weights, strict=True)) / sum(weights), 3)
     words, spelled = [], list(spell(line.words, line.language))  # "Mr." ends no sentence
     for phrase, own in zip(cut, paces, strict=True):
