@@ -20,7 +20,7 @@ from vivavoce.dub import separation
 from vivavoce.dub.loudness import block_powers, channel_weights, integrated_lufs
 from vivavoce.dub.separation import Separation
 from vivavoce.errors import InputError
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Cache, Floats
 
@@ -127,7 +127,7 @@ class Original:
         self._found = lru_cache(16)(self._load)
         self._tiles: list[_AnalysedTile] = []
         jobs = self._jobs(reader, speech, repr((_RECIPE, version, form)).encode())
-        self._tiles += ordered_map(self._analysed, jobs, min(usable_cores(), 8))
+        self._tiles += ordered_map(self._analysed, jobs, most_workers())
         self.length = sum(tile.length for tile in self._tiles)
         self.lufs = integrated_lufs(np.concatenate([tile.powers for tile in self._tiles]))
 

@@ -17,7 +17,7 @@ from vivavoce.audio.encode import pcm, wav_writer
 from vivavoce.cache import MIX
 from vivavoce.dub.loudness import block_powers, integrated_lufs
 from vivavoce.dub.mixing import Mixer, Tile
-from vivavoce.models.runtime import one_blas_thread, usable_cores
+from vivavoce.models.runtime import most_workers, one_blas_thread
 from vivavoce.options import Loudness
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Cache
@@ -129,7 +129,7 @@ def _write(mixer: Mixer, drafts: Tracks, earlier: Tracks, index: _TileIndex) -> 
     written = _TileIndex(index.settings, index.gain_db, mixer.length, fingerprints)
     with ExitStack() as files:
         writers = {name: files.enter_context(wav_writer(p, *form)) for name, p in paths.items()}
-        for tile in ordered_map(mixed, jobs(), min(usable_cores(), 8) + 1):
+        for tile in ordered_map(mixed, jobs(), most_workers() + 1):
             for name, write in writers.items():
                 write(tile.sound[name])
             written.checksums.append(tile.checksums)

@@ -13,7 +13,7 @@ from vivavoce.document import Sentence
 from vivavoce.dub.takes import CachedSpeech, StoredSound
 from vivavoce.dub.timeline import Timeline, timed
 from vivavoce.formats.document import to_data
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline.casting import Casting
 from vivavoce.pipeline.context import RunContext
@@ -50,7 +50,7 @@ def dub(
     placed = around_silent(
         sentences, lambda spoken: _placed(casting.looking_ahead(spoken), casting, context)
     )
-    return ordered_map(work, placed, min(usable_cores(), 8) + 1)
+    return ordered_map(work, placed, most_workers() + 1)
 
 
 def _placed(

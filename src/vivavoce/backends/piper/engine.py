@@ -19,7 +19,7 @@ from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.backends.synthesis.psola import bend
 from vivavoce.document import Word
 from vivavoce.errors import OptionError
-from vivavoce.models.runtime import Session, open_session
+from vivavoce.models.runtime import Session, open_session, spread
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.espeak import GLIDE, LINK
 from vivavoce.text.pronunciation.phonemes import Phone, pronounce, symbols_of
@@ -87,7 +87,7 @@ class Piper:
         phones, ids = tokenize(self._settings, words)
         feeds = token_feeds(self._settings, ids)
         frames, mean, log_spread = self._encoder.run(None, feeds)
-        spread = np.exp(log_spread[0]) * self._noise
+        noise = np.exp(log_spread[0]) * self._noise
         # A phoneme is followed by a pad, its glide into the next; they share its frames.
         pairs = np.append(frames.ravel(), 0).reshape(-1, 2).astype(np.int64)
         neutral = pairs.sum(axis=1)
@@ -95,7 +95,7 @@ class Piper:
         def render(frames: Counts, melody: Melody) -> Floats:
             own = np.rint(frames * pairs[:, 0] / neutral).clip(1).astype(np.int64)
             counts = np.stack([own, frames - own], axis=1).ravel()[:-1]
-            latent = sample(mean[0], spread, counts, pairs.ravel()[:-1])
+            latent = sample(mean[0], noise, counts, pairs.ravel()[:-1])
             return bend(self._decode(latent), self.rate, melody)
 
         return SynthesisPlan(phones, neutral, render)
@@ -134,7 +134,7 @@ def token_feeds(settings: PiperConfig, ids: Sequence[int]) -> dict[str, NDArray[
     }
 
 
-def sample(mean: Floats, spread: Floats, counts: Counts, neutral: Counts) -> Floats:
+def sample(mean: Floats, deviation: Floats, counts: Counts, neutral: Counts) -> Floats:
     """Latent frames, `counts` of them for each token.
 
     The random part is drawn for the `neutral` counts and stretched with the tokens, so a word keeps
@@ -143,7 +143,7 @@ def sample(mean: Floats, spread: Floats, counts: Counts, neutral: Counts) -> Flo
     tokens = np.repeat(np.arange(len(counts)), counts)
     table = _normal_table(len(mean))
     noise = table[:, np.rint(origins(counts, neutral)).astype(int) % table.shape[1]]
-    return mean[:, tokens] + spread[:, tokens] * noise
+    return mean[:, tokens] + deviation[:, tokens] * noise
 
 
 @cache
@@ -158,9 +158,11 @@ def _speaker(settings: PiperConfig) -> dict[str, NDArray[Any]]:
 def _in_chunks(session: Session, stage: VocoderStage, signal: Floats) -> Floats:
     """The same as one run, since each chunk sees all the context that its samples depend on."""
     size = max(_CHUNK // signal.shape[1], 16 * stage.context)
-    chunks = []
-    for start in range(0, signal.shape[-1], size):
+
+    def chunk(start: int) -> Floats:
         first = max(0, start - stage.context)
-        chunk = session.run(None, {"x": signal[..., first : start + size + stage.context]})[0]
-        chunks.append(chunk[..., (start - first) * stage.factor :][..., : size * stage.factor])
-    return np.concatenate(chunks, axis=-1)
+        x = signal[..., first : start + size + stage.context]
+        wide: Floats = session.run(None, {"x": x})[0]
+        return wide[..., (start - first) * stage.factor :][..., : size * stage.factor]
+
+    return np.concatenate(spread(chunk, range(0, signal.shape[-1], size)), axis=-1)

@@ -16,7 +16,7 @@ from vivavoce.backends.seq2seq.tokenizer import Subwords
 from vivavoce.backends.seq2seq.truecase import truecase
 from vivavoce.document import Flag, Sentence
 from vivavoce.errors import ModelError, UnsupportedError
-from vivavoce.models.runtime import ctranslate2_device, usable_cores
+from vivavoce.models.runtime import ctranslate2_device, most_workers
 from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.identify import is_foreign
 from vivavoce.text.languages import language
@@ -60,7 +60,7 @@ class TextModel:
         import ctranslate2
 
         self.name, device = name, ctranslate2_device(device)
-        workers, precision = (min(usable_cores(), 4), "default") if device == "cpu" else (1, "auto")
+        workers, precision = (most_workers(), "default") if device == "cpu" else (1, "auto")
         try:
             # Its own workers run one batch each, on one thread, and share the weights.
             self._model = ctranslate2.Translator(

@@ -13,7 +13,7 @@ from vivavoce.backends.synthesis.controls import STEP_S, PhraseControls, Reals
 from vivavoce.backends.synthesis.engine import Engine
 from vivavoce.backends.synthesis.phrases import phrases, pieces
 from vivavoce.document import Delivery, Line, Word
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Floats, Speech
 from vivavoce.text.languages import language
@@ -41,20 +41,21 @@ class SteeredVoice:
     def __init__(self, name: str, engine: Engine) -> None:
         self.name = name
         self._engine = engine
-        self._read = lru_cache(maxsize=32)(engine.read)  # A line is timed, and then spoken.
+        # A line is timed, and waits with some others until it is spoken.
+        self._read = lru_cache(32 + 8 * most_workers())(engine.read)
 
     def duration(self, line: Line) -> float:
-        spoken = [piece for word in spell(_words(line), line.language) for piece in pieces(word)]
+        spoken = [piece for word in _spelled(_words(line), line.language) for piece in word]
         delivery = self._relative(line.delivery, spoken)
         lengths = (self._length(self._score(phrase), delivery) for phrase in phrases(spoken))
         return sum(lengths) / self._engine.rate
 
     def speak(self, line: Line, pitch_hz: float | None = None) -> Speech:
         rate, words = self._engine.rate, _words(line)
-        spoken = [pieces(word) for word in spell(words, line.language)]
+        spoken = _spelled(words, line.language)
         delivery = self._relative(line.delivery, list(chain(*spoken)))
         say = partial(self._take, line=replace(line, delivery=delivery), key_st=self._key(pitch_hz))
-        takes = list(ordered_map(say, phrases(list(chain(*spoken))), min(usable_cores(), 8)))
+        takes = list(ordered_map(say, phrases(list(chain(*spoken))), most_workers()))
         gain_db = levels.to_standard_db(np.concatenate([[0], *(take.power for take in takes)]))
         gain_db += np.clip(line.delivery.gain_db, -30, 12)
         sounds, spans, clock = [np.zeros(0, np.float32)], [], 0
@@ -128,6 +129,10 @@ def _pace(score: PhraseControls, delivery: Delivery) -> float:
 
 def _words(line: Line) -> tuple[Word, ...]:
     return line.words or parse_line(line.text, line.language).words
+
+
+def _spelled(words: Sequence[Word], language: str) -> list[list[Word]]:
+    return [pieces(word) for word in spell(words, language)]
 
 
 def _wording(words: Sequence[Word]) -> tuple[Word, ...]:
