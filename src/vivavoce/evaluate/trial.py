@@ -219,7 +219,7 @@ def _mix(
     options, sound = pipeline.options, (clip.samples, RATE)
     with TemporaryDirectory() as folder:
         tracks, cache = Tracks(Path(folder, "mix.wav"), Path(folder)), MemoryCache()
-        mixer = Mixer(sound, options, results, Path(folder, "spool"), cache)
+        mixer = Mixer(sound, options, results, cache)
         write_soundtrack(mixer, tracks, tracks, options.loudness, "", cache)
         dub, stem = load(tracks.mix), load(Path(folder, BACKGROUND))
     tally = loudness_tally(clip.samples[:, None], dub[:, None], RATE, MONO)

@@ -12,7 +12,7 @@ from vivavoce.errors import InputError, OutputError, VivavoceError
 from vivavoce.formats.document import read_document
 from vivavoce.jobs.inputs import is_text, read_input, recording_of
 from vivavoce.jobs.locations import Locations
-from vivavoce.jobs.outputs import Outputs
+from vivavoce.jobs.outputs import Outputs, check_unchanged
 from vivavoce.jobs.plan import Job, format_of
 from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
 from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
@@ -81,8 +81,6 @@ def run_job(
     outputs, locations = Outputs.of(job, recording, options), Locations(job.stem)
     if given:
         outputs = replace(outputs, removed=removed_spans(made, given, recording))
-    # A document's recording is a second file. Any other recording is the input itself.
-    others = {recording: digest(recording)} if recording and recording != job.input else {}
     receipt = Receipt(
         input=job.input.name,
         stamp=stamp(job.input),  # first, in case the file changes while it is read
@@ -114,23 +112,14 @@ def run_job(
 
         with closing(run):
             document = outputs.draft(work, run, finished, cancel)
-        for path, content in {job.input: receipt.content, **others}.items():
-            check_unchanged(path, content)
+        check_unchanged(job.input, receipt.content)
         outputs = outputs.naming(document)
-        outputs.protect(job)  # a person may have been editing meanwhile
         speech = noted_speech(made, document.sentences, outputs.removed)
         receipt = replace(
             receipt, speech=speech, missed=pipeline.store.missed(), paths=locations.far
         )
-        outputs.commit(work.drafts, document, receipt)
-        if "json" in job.formats:
-            work.keep_speech(job.stem)
+        outputs.commit(job, work, document, receipt)
     return Outcome(job.input, outputs.paths, document)
-
-
-def check_unchanged(path: Path, content: str | None) -> None:
-    if digest(path) != content:
-        raise InputError(f"{path} was changed while it was being read; run the command again")
 
 
 def _protect_namesake(job: Job, outputs: Outputs) -> None:

@@ -5,11 +5,12 @@ import logging
 import os
 import sysconfig
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,6 +20,9 @@ from vivavoce.options import Device
 from vivavoce.parallel import once
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 Session = Any
 """An `onnxruntime.InferenceSession`; the library ships no types."""
@@ -45,6 +49,25 @@ def usable_cores() -> int:
 def half_the_cores() -> int:
     """Threads for a large model. Two tasks side by side are faster than one on all cores."""
     return max(1, usable_cores() // 2)
+
+
+def most_workers() -> int:
+    """Threads for work that is partly Python. More than 16 would mostly wait for its lock."""
+    return min(usable_cores(), 16)
+
+
+def spread(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+    """`map` over the parts of one small task, so that it ends sooner if cores are idle.
+
+    All callers share one thread for each core, so `work` must not call this itself.
+    """
+    cores = usable_cores()
+    return list((_pool(cores).map if min(cores, len(parts)) > 1 else map)(work, parts))
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)
 
 
 @once
