@@ -4,7 +4,7 @@ A word's profile is what one should measure over the whole word. A single slice 
 the stressed syllable, so each change is shaped by a weight a phone and then scaled to that total.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,9 @@ Reals = NDArray[np.floating]
 
 STEP_S = 0.005
 """The spacing of the curves of pitch and gain."""
+
+AUDIBLE_ST = 0.5
+"""A smaller change of pitch is not worth resynthesising speech for."""
 
 _VOWELS = frozenset("aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻäAIOQWY")
 _LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
@@ -49,18 +52,13 @@ class Melody:
     range_st: float = 0.0  # to which the voice's own range is scaled; 0 leaves it
     deaccent: Reals | None = None  # the share of the voice's own accents to take away
 
-    def spans(self, margin_s: float) -> Iterator[tuple[float, float]]:
-        """The stretches in which the change can be heard, widened and merged."""
-        rising = (self.times > self.end_s - 2 * _RISE_S) & (self.rise_st > 0)
-        heard = rising | (np.abs(self.change_st) >= 0.2) | (self.range_st > 0)
-        heard |= self.deaccent is not None and self.deaccent > 0.05
-        reach = round(margin_s / STEP_S)
-        near = np.convolve(heard, np.ones(2 * reach + 1))[reach:-reach] > 0
-        for start, end in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
-            yield start * STEP_S, end * STEP_S
+    def is_flat(self) -> bool:
+        """Whether it leaves any voice's pitch audibly as it is."""
+        reshaped = self.range_st > 0 or self.rise_st > 0 or self.deaccent is not None
+        return not reshaped and np.abs(self.change_st + self.key_st).max(initial=0) < AUDIBLE_ST
 
-    def shift_st(self, times: Reals, hz: Reals, contour: Callable[[], Floats]) -> Reals:
-        """Semitones to add where the voice has these pitches; `contour` gives all of its pitches.
+    def shift_st(self, times: Reals, hz: Reals) -> Reals:
+        """Semitones to add to the pitches of a whole phrase, which are 0 where it is unvoiced.
 
         In a tone language stress widens the range upward from its floor: high tones rise most and
         low ones hardly, so each keeps its shape and its rank. A question there lifts the last tone
@@ -68,9 +66,9 @@ class Melody:
         """
         change = np.interp(times, self.times, self.change_st)
         reshaped = self.range_st > 0 or self.deaccent is not None
-        if not (self.tonal or self.rise_st > 0 or reshaped) or not (usual := contour()).any():
+        if not (self.tonal or self.rise_st > 0 or reshaped) or not hz.any():
             return change + self.key_st
-        floor, middle = np.percentile(semitones(usual[usual > 0]), [5, 50])
+        floor, middle = np.percentile(semitones(hz[hz > 0]), [5, 50])
         own = np.nan_to_num(semitones(hz), nan=middle)
         # The last vowel often trails off in creak or breath, which cannot carry a rise.
         end = times[(hz > 0) & (times <= self.end_s)].max(initial=self.end_s - _RISE_S)
@@ -79,7 +77,7 @@ class Melody:
         if self.tonal:
             change *= np.clip((own - floor) / max(middle - floor, 2), 0, 1.8)
         if reshaped:
-            change += self._reshaping_st(times, own, semitones(usual))
+            change += self._reshaping_st(times, own, semitones(hz))
         if self.tonal:
             change += rising * min(self.rise_st, 3)
         else:

@@ -1,34 +1,36 @@
 """Changes the pitch and timing of finished speech by pitch-synchronous overlap-add."""
 
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vivavoce.audio.pitch import CEILING_HZ, FLOOR_HZ, STEP_S, track
-from vivavoce.backends.synthesis.controls import Melody, Reals
+from vivavoce.backends.synthesis.controls import AUDIBLE_ST, Melody, Reals
 from vivavoce.protocols import Floats
 
-_MARGIN_S = 0.06
+_MARGIN = 2  # frames of unvoiced sound on each side of a voiced stretch
 _UNVOICED_S = 0.008  # the spacing of grains where there are no pulses
 
 
 def bend(samples: Floats, rate: int, melody: Melody) -> Floats:
-    """Apply a melody. Only the stretches that it changes are analysed; the rest is untouched."""
-    result = samples.copy()
-    contour = cache(lambda: track(samples, rate))
-    for start, end in melody.spans(_MARGIN_S):
-        first, last = max(0, round(start * rate)), min(len(samples), round(end * rate))
-        if last - first < 2 * _MARGIN_S * rate:
+    """Apply a melody. Only the voiced stretches that it audibly changes are resynthesised."""
+    if melody.is_flat():
+        return samples
+    hz, result = track(samples, rate), samples.copy()
+    clock = (np.arange(len(hz)) + 0.5) * STEP_S
+    shift_st = melody.shift_st(clock, hz)
+    # Stretches whose margins would overlap are taken as one.
+    near = np.convolve(np.r_[hz, 0] > 0, np.ones(2 * _MARGIN + 1))[_MARGIN:][: len(hz)] > 0
+    for begin, end in _runs(near):
+        sung = begin + np.flatnonzero(hz[begin:end])
+        if np.abs(shift_st[sung]).max() < AUDIBLE_ST:
             continue
-        whole = first == 0 and last == len(samples)
-        hz = contour() if whole else track(samples[first:last], rate)
-        marks, voiced = _marks(samples[first:last], rate, hz)
-        marks += first
-        times = (marks[:-1] + marks[1:]) / 2 / rate
-        shift = melody.shift_st(times, np.where(voiced, rate / np.diff(marks), 0), contour)
-        result[first:last] = _overlap_add(samples, marks, marks - first, 2 ** (voiced * shift / 12))
+        span = slice(round(begin * STEP_S * rate), round(end * STEP_S * rate))
+        marks, voiced = _marks(samples[span], rate, hz[begin:end])
+        times = (span.start + (marks[:-1] + marks[1:]) / 2) / rate
+        shifts = voiced * np.interp(times, clock[sung], shift_st[sung])
+        result[span] = _overlap_add(samples[span], marks, marks, 2 ** (shifts / 12))
     return result
 
 
@@ -57,8 +59,7 @@ def _pulses(samples: Floats, rate: int, hz: Floats) -> NDArray[np.int64]:
     step, pad = rate * STEP_S, 2 * rate // FLOOR_HZ
     padded = np.pad(samples, pad)
     pulses: list[int] = []
-    edges = np.flatnonzero(np.diff(hz > 0, prepend=False, append=False))
-    for begin, end in edges.reshape(-1, 2).tolist():
+    for begin, end in _runs(hz > 0):
         low, high = int(begin * step), min(int(end * step), len(samples) - 1)
         peak = low + int(np.abs(samples[low:high]).argmax())
         pulses.append(peak)
@@ -81,22 +82,30 @@ def _overlap_add(
 ) -> Floats:
     """Fill each interval between `places` with that many `periods`, copied from around `marks`.
 
-    Their total is rounded to a whole number, so the result meets the untouched sound in phase.
+    The last period takes up what is left over, so the result meets the untouched sound in phase.
     """
     phase = np.r_[0, np.cumsum(periods)]
-    beats = np.linspace(0, phase[-1], max(1, round(phase[-1])) + 1)
-    targets = np.rint(np.interp(beats, phase, places)).astype(int).tolist()
-    sources = np.rint(np.interp(beats, phase, np.arange(len(marks)))).astype(int).tolist()
-    lengths = np.diff(marks).tolist()
-    result = np.zeros(targets[-1], np.float32)
-    for (start, end), (left, right) in zip(pairwise(targets), pairwise(sources), strict=True):
-        left, right = min(left, len(lengths) - 1), max(right, 1)
-        fall, rise = min(end - start, lengths[left]), min(end - start, lengths[right - 1])
-        result[start : start + fall] += samples[marks[left] :][:fall] * (1 - _ramp(fall))
-        result[end - rise : end] += samples[marks[right] - rise : marks[right]] * _ramp(rise)
-    return result
+    beats = np.r_[np.arange(max(1, round(phase[-1]))), phase[-1]]
+    targets = np.rint(np.interp(beats, phase, places)).astype(int)
+    sources = np.rint(np.interp(beats, phase, np.arange(len(marks)))).astype(int)
+    lengths, gaps = np.diff(marks), np.diff(targets)
+    left, right = sources[:-1].clip(max=len(lengths) - 1), sources[1:].clip(1)
+    positions = np.arange(targets[0], targets[-1])
+
+    def half_grains(centres: NDArray[np.int64], at: NDArray[np.int64], most: Reals) -> Floats:
+        """In each gap, the sound beside a mark under half a Hann window, with that mark `at`."""
+        offsets = positions - np.repeat(at, gaps)
+        widths = np.repeat(np.minimum(gaps, most).astype(np.float32), gaps)
+        window = np.cos(np.float32(np.pi) * (offsets.astype(np.float32) / widths).clip(-1, 1))
+        grains = samples.take(offsets + np.repeat(centres, gaps), mode="clip")
+        return np.asarray(grains * (1 + window) / 2, np.float32)
+
+    falling = half_grains(marks[left], targets[:-1], lengths[left])
+    rising = half_grains(marks[right], targets[1:], lengths[right - 1])
+    return np.pad(falling + rising, (targets[0], 0))
 
 
-@cache
-def _ramp(length: int) -> Reals:
-    return np.square(np.sin(np.linspace(0, np.pi / 2, length, endpoint=False)))
+def _runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """The start and end of each run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return list(edges.reshape(-1, 2).tolist())
