@@ -216,5 +216,5 @@ def test_an_unvoiced_frame_between_voiced_ones_does_not_spoil_the_melody():
     hz[20] = 0
     times = np.arange(len(hz)) * 0.01
     melody = Melody(times, np.zeros(len(hz)), False, key_st=0, rise_st=0, end_s=0.4, range_st=6)
-    shift = melody.shift_st(times, hz, lambda: hz)
+    shift = melody.shift_st(times, hz)
     assert np.isfinite(shift).all() and shift[0] < 0 < shift[-1]

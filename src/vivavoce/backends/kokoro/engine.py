@@ -84,7 +84,7 @@ class Kokoro:
             )
             voiced = np.where(hz > _VOICED_HZ, hz, 0).ravel()
             times = (np.arange(len(voiced)) + 0.5) * self.frame_s / 2
-            shift = np.where(voiced, melody.shift_st(times, voiced, lambda: voiced), 0)
+            shift = np.where(voiced, melody.shift_st(times, voiced), 0)
             hz = (hz * 2 ** (shift / 12)).astype(np.float32)
             x = np.repeat(for_sound, frames, axis=-1)
             return self._network.decode({"x": x, "hz": hz, "energy": energy, "style": style})
