@@ -13,10 +13,13 @@ from piper import PiperConfig, PiperVoice
 from vivavoce.backends.kokoro import convert as kokoro
 from vivavoce.backends.piper import convert as piper
 from vivavoce.backends.piper.engine import Piper, tokenize
+from vivavoce.backends.synthesis.convolution import PACKED, pack
+from vivavoce.backends.synthesis.parity import spectral_distance_db
 from vivavoce.document import Speaker
 from vivavoce.dub.voices import Voices
 from vivavoce.errors import ModelError
 from vivavoce.models import graph_editing
+from vivavoce.models.kernels.program import load_kernels
 from vivavoce.models.store import Store
 from vivavoce.text.marks import plain_line
 from vivavoce.text.words import split_words
@@ -97,6 +100,25 @@ def test_bad_quantisation_gives_way_to_the_plain_form(tmp_path, graph, config, m
     [flow] = tmp_path.glob("cache/voice/*/flow.onnx")
     assert "QLinearConv" not in {node.op_type for node in onnx.load(flow).graph.node}
     assert len(Piper(flow.parent).read(split_words("my", "en")).phones) == len("mˈa.")
+
+
+def test_kernels_that_change_a_voice_give_way_to_its_graphs(tmp_path, graph, config, monkeypatch):
+    monkeypatch.setattr(piper, "pack", lambda name, weight, *rest: pack(name, 2 * weight, *rest))
+    assert np.std(speak(tmp_path, graph, config).samples) > 0.01
+    [flow] = tmp_path.glob("cache/voice/*/flow.onnx")
+    assert not flow.with_name(PACKED).exists()
+
+
+@pytest.mark.skipif(not load_kernels(Store()), reason="the kernels need Linux and AVX2")
+@pytest.mark.parametrize("name", ["ljspeech", "af_heart"])
+def test_a_voice_sounds_the_same_with_and_without_the_kernels(name, monkeypatch):
+    def said():
+        voice = Voices(Store()).cast("en", Speaker(voice=name))
+        return voice.speak(plain_line("She sells books.", "en"))
+
+    fast = said()
+    monkeypatch.setattr("vivavoce.dub.voices.load_kernels", lambda store: None)
+    assert 0 < spectral_distance_db(fast.samples, said().samples, fast.rate) < 1.5
 
 
 def test_kokoro_exported_with_other_names_runs_in_its_plain_form(tmp_path, caplog):

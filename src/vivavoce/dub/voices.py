@@ -22,8 +22,10 @@ from vivavoce.document import Speaker
 from vivavoce.dub.casting import Gender, Person, VoiceChoice, blends, grade, ranked
 from vivavoce.errors import ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.models.catalogue import Model, catalogue
+from vivavoce.models.kernels.program import load_kernels
 from vivavoce.models.store import Store
 from vivavoce.options import Quality
+from vivavoce.parallel import once
 from vivavoce.protocols import Floats, Voice
 from vivavoce.text.languages import base, language
 from vivavoce.text.pronunciation import japanese
@@ -46,6 +48,7 @@ class Voices:
 
     def __init__(self, store: Store, quality: Quality = "balanced") -> None:
         self._store = store
+        self._kernels = once(partial(load_kernels, store))
         self._quality = quality
         self._lock = threading.Lock()
         self._loaded: dict[tuple[str, str], Voice] = {}
@@ -149,7 +152,7 @@ class Voices:
         """The first speakers of a voice that has many, if their pitch tells their gender."""
         if many.name not in self._speakers:
             model, found = _named(many.name, tag), []
-            piper = Piper(self._prepare(model))
+            piper = Piper(self._prepare(model), self._kernels())
             for number in range(min(model.details["speakers"], _AUDITIONED)):
                 hz = piper.with_speaker(number).pitch_hz
                 if not _MEN_BELOW_HZ < hz < _WOMEN_ABOVE_HZ:
@@ -194,10 +197,12 @@ class Voices:
         if model in _ESPEAK:
             return Espeak(model.name, tag)
         if _is_piper(model):
-            piper, speaker = Piper(self._prepare(model)), model.details.get("speaker")
+            piper = Piper(self._prepare(model), self._kernels())
+            speaker = model.details.get("speaker")
             return piper if speaker is None else piper.with_speaker(speaker)
         styles = np.mean([self._styles(part) for part in _parts(model)], axis=0)
-        self._network = self._network or kokoro.KokoroNetwork(self._store.path(_network()))
+        if self._network is None:
+            self._network = kokoro.KokoroNetwork(self._store.path(_network()), self._kernels())
         return kokoro.Kokoro(self._network, styles, tag, model.details.get("pitch_hz"))
 
     def _styles(self, model: Model) -> Floats:
@@ -208,28 +213,27 @@ class Voices:
     def _prepare(self, model: Model) -> Path:
         """The voice's folder, once all that it needs is in the cache."""
 
-        def convert(source: Path, folder: Path) -> None:
+        def convert_piper(source: Path, folder: Path) -> None:
             from vivavoce.backends.piper.convert import convert
 
-            convert(source / model.files[0], folder)
+            convert(source / model.files[0], folder, self._kernels())
+
+        def convert_kokoro(source: Path, folder: Path) -> None:
+            from vivavoce.backends.kokoro.convert import convert
+
+            convert(source, folder, self._kernels())
 
         if _is_piper(model):
-            return self._store.first([model], convert)[1]
+            return self._store.first([model], convert_piper)[1]
         folder = self._store.first([model])[1]
         kokoro.read_styles(folder / model.files[0])  # A bad file shows before the big download.
-        self._store.first([_network()], _convert_kokoro)
+        self._store.first([_network()], convert_kokoro)
         return folder
 
 
 def _parts(model: Model) -> list[Model]:
     """The voices of a blend, or else the voice itself."""
     return list(model.details.get("parts", [model]))
-
-
-def _convert_kokoro(source: Path, folder: Path) -> None:
-    from vivavoce.backends.kokoro.convert import convert
-
-    convert(source, folder)
 
 
 def _is_piper(model: Model) -> bool:

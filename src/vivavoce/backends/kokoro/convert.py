@@ -9,27 +9,30 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from vivavoce.backends.kokoro.engine import STYLES, Kokoro, KokoroNetwork
-from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, STRIDES
+from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, STRIDES, WEIGHTS
+from vivavoce.backends.synthesis.convolution import Arrays, pack
 from vivavoce.backends.synthesis.engine import SynthesisPlan
-from vivavoce.backends.synthesis.parity import choose_form
+from vivavoce.backends.synthesis.parity import add_packed, choose_form
 from vivavoce.models.graph_editing import Subgraph
+from vivavoce.models.kernels.program import Kernels
 from vivavoce.models.runtime import open_session
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.phonemes import pronounce, symbols_of
 from vivavoce.text.words import split_words
 
-_VOCODER, _WEIGHTS = "/decoder/decoder/generator", "decoder.decoder.generator"
+_VOCODER, _PARAMETERS = "/decoder/decoder/generator", "decoder.decoder.generator"
 _PROBE = "Yes, we will."
 _PROBE_STYLE = Path(__file__).with_name("probe_style.npy")
 """Row 15 of Kokoro's voice af_heart. With a made-up style, rounding alone changes the sound."""
 
 
-def convert(source: Path, folder: Path) -> None:
+def convert(source: Path, folder: Path, kernels: Kernels | None = None) -> None:
     graph = source / "onnx" / "model.onnx"
     ids = json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"]
     (folder / "ids.json").write_text(json.dumps(ids), encoding="utf-8")
@@ -39,16 +42,21 @@ def convert(source: Path, folder: Path) -> None:
     published = open_session(graph, optimize=False).run(None, feeds)[0].ravel()
     whole = Subgraph.load(graph)
 
+    def read() -> SynthesisPlan:
+        return Kokoro(KokoroNetwork(folder, kernels), styles, "en-US", pitch_hz=1).read(probe)
+
     def build(fast: bool) -> SynthesisPlan:
         _write(whole, folder, fast)
-        return Kokoro(KokoroNetwork(folder), styles, "en-US", pitch_hz=1).read(probe)
+        return read()
 
     forms = {"fast": partial(build, True), "plain": partial(build, False)}
     choose_form("kokoro", forms, published, Kokoro.rate)
+    if kernels and (folder / WEIGHTS).exists():
+        add_packed(folder, partial(_packed, folder), read, published, Kokoro.rate)
 
 
 def _write(whole: Subgraph, folder: Path, fast: bool) -> None:
-    vocoder = folder / "vocoder.safetensors"
+    vocoder = folder / WEIGHTS
     if fast:
         save_file({name: np.ascontiguousarray(w) for name, w in _vocoder_weights(whole)}, vocoder)
         outputs = {
@@ -79,8 +87,19 @@ def _write(whole: Subgraph, folder: Path, fast: bool) -> None:
         "prosody": whole.cut({"x": prosody.output[0]}, curves),
         "decoder": whole.cut({"x": sound.output[0], **curves}, outputs),
     }
+    if fast:  # The other two stay in floats, since they decide the timing and the pitch.
+        parts["decoder"].to_int8_products()
     for name, part in parts.items():
         part.save_optimized(folder / f"{name}.onnx")
+
+
+def _packed(folder: Path) -> Arrays:
+    weights, arrays = load_file(folder / WEIGHTS), dict[str, Any]()
+    for name in (key.removesuffix(".levels") for key in weights if key.endswith(".levels")):
+        *_, side, n = name.split(".")
+        dilation, weight = DILATIONS[int(n)] if side == "1" else 1, weights[name]
+        arrays |= pack(name, weight, weights[f"{name}.bias"], dilation, len(weight) // 2)
+    return arrays
 
 
 def _vocoder_weights(whole: Subgraph) -> Iterator[tuple[str, Floats]]:
@@ -104,7 +123,7 @@ def _vocoder_weights(whole: Subgraph) -> Iterator[tuple[str, Floats]]:
         weight, bias = operands(f"{block}/convs{side}.{n}/Conv")
         levels, offsets = operands(f"{block}/adain{side}.{n}/fc/Gemm")
         # The activation is x + sin²(αx) / α. Its α moves into the weights on either side.
-        alpha = whole.array(f"{_WEIGHTS}.{block}.alpha{side}.{n}").ravel()
+        alpha = whole.array(f"{_PARAMETERS}.{block}.alpha{side}.{n}").ravel()
         one, twice = np.repeat(np.array([1, 0], np.float32), len(alpha)), np.tile(alpha, 2)
         yield name, np.asarray(weight.T / alpha[:, None], np.float32)
         yield f"{name}.bias", bias

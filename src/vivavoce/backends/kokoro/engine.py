@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from vivavoce.backends.kokoro.vocoder import Vocoder
+from vivavoce.backends.kokoro.vocoder import WEIGHTS, Vocoder
 from vivavoce.backends.synthesis.controls import Counts, Melody, origins
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.document import Word
 from vivavoce.errors import InputError, ModelError
-from vivavoce.models.runtime import open_session
+from vivavoce.models.kernels.program import Kernels
+from vivavoce.models.runtime import half_the_cores, open_session
 from vivavoce.protocols import Floats
 from vivavoce.text.languages import base
 from vivavoce.text.pronunciation import japanese, mandarin
@@ -34,13 +35,14 @@ _LONGEST_LAST_PHONEME = 7  # frames
 class KokoroNetwork:
     """The model itself, which all its voices share."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, kernels: Kernels | None = None) -> None:
         self.ids: dict[str, int] = json.loads((folder / "ids.json").read_text(encoding="utf-8"))
-        self.encoder = open_session(folder / "encoder.onnx", optimize=False)
-        self.prosody = open_session(folder / "prosody.onnx", optimize=False)
-        self._decoder = open_session(folder / "decoder.onnx", optimize=False)
-        weights = folder / "vocoder.safetensors"  # In the plain form it is part of the decoder.
-        self._vocoder = Vocoder(weights) if weights.exists() else None
+        self.encoder, self.prosody, self._decoder = (
+            open_session(folder / f"{name}.onnx", threads=half_the_cores(), optimize=False)
+            for name in ("encoder", "prosody", "decoder")
+        )
+        # In the plain form it is part of the decoder.
+        self._vocoder = Vocoder(folder, kernels) if (folder / WEIGHTS).exists() else None
 
     def decode(self, feeds: dict[str, Floats]) -> Floats:
         outputs: list[Floats] = self._decoder.run(None, feeds)

@@ -19,16 +19,18 @@ from vivavoce.audio.pitch import track
 from vivavoce.backends.piper.engine import (
     Piper,
     PiperConfig,
-    VocoderStage,
     flow_feeds,
     sample,
     token_feeds,
     tokenize,
 )
+from vivavoce.backends.piper.vocoder import VocoderStage
+from vivavoce.backends.synthesis.convolution import Arrays, pack
 from vivavoce.backends.synthesis.engine import SynthesisPlan
-from vivavoce.backends.synthesis.parity import choose_form
+from vivavoce.backends.synthesis.parity import add_packed, choose_form
 from vivavoce.errors import ModelError
 from vivavoce.models.graph_editing import Subgraph, attributes
+from vivavoce.models.kernels.program import Kernels
 from vivavoce.models.runtime import open_session
 from vivavoce.text.pronunciation import espeak
 from vivavoce.text.words import split_words
@@ -39,10 +41,10 @@ _CALIBRATION = (
 )
 _PROBE = "9 and 1000, 68 or 2."  # espeak-ng reads digits in the voice's own language.
 _INT8_UP_TO = 64
-"""Samples a frame. Later stages stay in floats: rounding there is heard as hiss."""
+"""Samples a frame. Later graphs stay in floats: with their fixed ranges, rounding would hiss."""
 
 
-def convert(graph: Path, folder: Path) -> None:
+def convert(graph: Path, folder: Path, kernels: Kernels | None = None) -> None:
     config = json.loads(graph.with_name(f"{graph.name}.json").read_bytes())
     settings = read_settings(config)
     probe = split_words(_PROBE, "en")
@@ -52,12 +54,17 @@ def convert(graph: Path, folder: Path) -> None:
     published = open_session(graph).run(None, token_feeds(settings, ids))[0].ravel()
     whole = Subgraph.load(graph)
 
+    def read() -> SynthesisPlan:
+        return Piper(folder, kernels, noise_share=0).read(probe)
+
     def build(fast: bool) -> SynthesisPlan:
         _write(whole, settings, folder, fast)
-        return Piper(folder, noise_share=0).read(probe)
+        return read()
 
     forms = {"int8": partial(build, True), "plain": partial(build, False)}
     choose_form(graph.stem, forms, published, settings.rate)
+    if kernels:
+        add_packed(folder, partial(_packed, whole), read, published, settings.rate)
 
 
 def read_settings(config: dict[str, Any]) -> PiperConfig:
@@ -109,12 +116,10 @@ def _write(whole: Subgraph, settings: PiperConfig, folder: Path, fast: bool) -> 
     signal = flow.run(feeds)[0][:, :, None]
     if fast:
         flow.to_int8(feeds)
-    (folder / "flow.onnx").write_bytes(flow.serialize())
+    flow.save_optimized(folder / "flow.onnx")
 
     stages: list[VocoderStage] = []
-    cuts = [node.input[0] for node in whole.find("ConvTranspose")]
-    for start, end in zip(cuts, [*cuts[1:], whole.find("Tanh")[-1].output[0]], strict=True):
-        part = whole.cut({"x": start}, {"y": end})
+    for part in _stages(whole):
         stages.append(_measure(part))
         part.to_images(rewrite=fast)
         feeds = {"x": signal}
@@ -146,6 +151,44 @@ def _flow(whole: Subgraph) -> Subgraph:
         masking = whole.producer(masking.input[0])
     inputs = {"latent": latent.output[0], "mask": masking.input[1]}
     return whole.cut(inputs, {"y": upsampling.input[0]})
+
+
+def _stages(whole: Subgraph) -> list[Subgraph]:
+    """The vocoder, cut before each upsampling."""
+    cuts = [node.input[0] for node in whole.find("ConvTranspose")]
+    ends = [*cuts[1:], whole.find("Tanh")[-1].output[0]]
+    return [whole.cut({"x": start}, {"y": end}) for start, end in zip(cuts, ends, strict=True)]
+
+
+def _packed(whole: Subgraph) -> Arrays:
+    """The layers of each stage. Its mean and its last activation move into the layer after it."""
+    arrays: dict[str, Any] = {}
+    slope, branches = 1.0, 1
+    for number, part in enumerate(_stages(whole)):
+        (up,) = part.find("ConvTranspose")
+        weight, bias = map(part.array, up.input[1:])
+        # With a kernel of two strides, each output phase is a convolution of two taps.
+        taps = weight.reshape(*weight.shape[:2], 2, -1)[:, :, ::-1].transpose(2, 0, 3, 1)
+        bias, taps = np.tile(bias, taps.shape[2]), taps.reshape(2, len(weight), -1)
+        arrays |= pack(f"{number}.up", (taps / branches).astype("f"), bias, 1, 1, slope)
+        branch = unit = layer = -1
+        for node in part.find("Conv"):
+            weight, activation = part.array(node.input[1]).T, part.producer(node.input[0])
+            slope = attributes(activation)["alpha"]
+            if weight.shape[2] == 1:
+                arrays[f"{number}.last"] = np.ascontiguousarray(weight[..., 0] / (branch + 1))
+                arrays[f"{number}.slope"] = np.array([slope], np.float32)
+                break
+            follows = part.producer(activation.input[0]).op_type
+            if follows == "ConvTranspose":
+                branch, unit = branch + 1, -1
+            unit, layer = (unit, layer + 1) if follows == "Conv" else (unit + 1, 0)
+            bias, (dilation,) = part.array(node.input[2]), attributes(node)["dilations"]
+            name = f"{number}.{branch}.{unit}.{layer}"
+            arrays |= pack(name, weight, bias, dilation, len(weight) // 2, slope)
+        arrays[f"{number}.shape"] = np.array([branch, unit, layer]) + 1
+        slope, branches = attributes(part.find("LeakyRelu")[-1])["alpha"], branch + 1
+    return arrays
 
 
 def _measure(part: Subgraph) -> VocoderStage:

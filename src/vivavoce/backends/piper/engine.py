@@ -8,29 +8,25 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vivavoce.audio.pitch import track
+from vivavoce.backends.piper.vocoder import PiperVocoder, VocoderStage
 from vivavoce.backends.synthesis.controls import Counts, Melody, origins
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.backends.synthesis.psola import bend
 from vivavoce.document import Word
 from vivavoce.errors import OptionError
-from vivavoce.models.runtime import Session, open_session, spread
+from vivavoce.models.kernels.program import Kernels
+from vivavoce.models.runtime import open_session
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.espeak import GLIDE, LINK
 from vivavoce.text.pronunciation.phonemes import Phone, pronounce, symbols_of
 
 _NOISE_SHARE = 0.5  # of the voice's own noise scale; all of it would blur the pitch asked for
-_CHUNK = 1 << 16  # values of a stage's input; what it makes of them stays in the cache
-
-
-class VocoderStage(NamedTuple):
-    factor: int  # of upsampling
-    context: int  # input frames on each side that an output sample depends on
 
 
 @dataclass(frozen=True)
@@ -53,20 +49,20 @@ class Piper:
     lead_s = 0.01
     transposes = False
 
-    def __init__(self, folder: Path, noise_share: float = _NOISE_SHARE) -> None:
+    def __init__(
+        self, folder: Path, kernels: Kernels | None = None, noise_share: float = _NOISE_SHARE
+    ) -> None:
         self._settings = PiperConfig(
             **json.loads((folder / "voice.json").read_text(encoding="utf-8"))
         )
         self._encoder = open_session(folder / "encoder.onnx", optimize=False)
-        self._flow = open_session(folder / "flow.onnx")
-        self._vocoder = [
-            (open_session(folder / f"vocoder{index}.onnx"), VocoderStage(*stage))
-            for index, stage in enumerate(self._settings.stages)
-        ]
+        self._flow = open_session(folder / "flow.onnx", optimize=False)
+        stages = [VocoderStage(*stage) for stage in self._settings.stages]
+        self._vocoder = PiperVocoder(folder, stages, kernels)
         self._noise = self._settings.noise * noise_share
         self.rate = self._settings.rate
         self.pitch_hz = self._settings.pitch_hz
-        self.frame_s = float(np.prod([stage.factor for _, stage in self._vocoder])) / self.rate
+        self.frame_s = float(np.prod([stage.factor for stage in stages])) / self.rate
 
     def with_speaker(self, number: int) -> Self:
         """Another speaker of the same voice, whose pitch is measured as they count."""
@@ -101,10 +97,7 @@ class Piper:
         return SynthesisPlan(phones, neutral, render)
 
     def _decode(self, latent: Floats) -> Floats:
-        signal: Floats = self._flow.run(None, flow_feeds(self._settings, latent))[0][:, :, None]
-        for session, stage in self._vocoder:
-            signal = _in_chunks(session, stage, signal)
-        return signal.ravel()
+        return self._vocoder(self._flow.run(None, flow_feeds(self._settings, latent))[0][0].T)
 
 
 def flow_feeds(settings: PiperConfig, latent: Floats) -> dict[str, NDArray[Any]]:
@@ -153,16 +146,3 @@ def _normal_table(channels: int) -> Floats:
 
 def _speaker(settings: PiperConfig) -> dict[str, NDArray[Any]]:
     return {} if settings.speaker is None else {"sid": np.array([settings.speaker], np.int64)}
-
-
-def _in_chunks(session: Session, stage: VocoderStage, signal: Floats) -> Floats:
-    """The same as one run, since each chunk sees all the context that its samples depend on."""
-    size = max(_CHUNK // signal.shape[1], 16 * stage.context)
-
-    def chunk(start: int) -> Floats:
-        first = max(0, start - stage.context)
-        x = signal[..., first : start + size + stage.context]
-        wide: Floats = session.run(None, {"x": x})[0]
-        return wide[..., (start - first) * stage.factor :][..., : size * stage.factor]
-
-    return np.concatenate(spread(chunk, range(0, signal.shape[-1], size)), axis=-1)

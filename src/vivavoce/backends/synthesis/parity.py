@@ -3,12 +3,15 @@
 import logging
 import math
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import save_file
 
 from vivavoce.audio.features import log_mel
 from vivavoce.audio.pitch import track
 from vivavoce.backends.synthesis.controls import Melody
+from vivavoce.backends.synthesis.convolution import PACKED, Arrays
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.errors import ModelError
 from vivavoce.protocols import Floats
@@ -28,11 +31,9 @@ def choose_form(
     """
     if not np.isfinite(published).all() or np.mean(track(published, rate) > 0) < 0.1:
         raise ModelError("its published graph makes no speech")
-    flat = Melody(np.zeros(1), np.zeros(1), tonal=False, key_st=0, rise_st=0, end_s=0)
     for form, build in forms.items():
         try:
-            plan = build()
-            distance = spectral_distance_db(plan.render(plan.frames, flat), published, rate)
+            distance = _distance_db(build(), published, rate)
         except (OSError, MemoryError):
             raise
         except Exception as error:  # noqa: BLE001 (another export can fail in any way)
@@ -43,6 +44,29 @@ def choose_form(
             fault = f"differs from the published graph by {distance:.1f} dB"
         log.warning("The %s form of %s %s, so it is not used.", form, name, fault)
     raise ModelError(f"its {form} form {fault}")
+
+
+def add_packed(
+    folder: Path,
+    pack: Callable[[], Arrays],
+    read: Callable[[], SynthesisPlan],
+    published: Floats,
+    rate: int,
+) -> None:
+    """Write a vocoder's layers for the kernels, and keep them only if they sound right too."""
+    try:
+        save_file(dict(pack()), folder / PACKED)
+        distance = _distance_db(read(), published, rate)
+    except (LookupError, ValueError):  # The kernels do not fit its layers.
+        distance = math.inf
+    if not distance <= TOLERANCE_DB:
+        log.info("The kernels change this voice by %.1f dB, and are not used.", distance)
+        (folder / PACKED).unlink(missing_ok=True)
+
+
+def _distance_db(plan: SynthesisPlan, published: Floats, rate: int) -> float:
+    flat = Melody(np.zeros(1), np.zeros(1), tonal=False, key_st=0, rise_st=0, end_s=0)
+    return spectral_distance_db(plan.render(plan.frames, flat), published, rate)
 
 
 def spectral_distance_db(sound: Floats, reference: Floats, rate: int) -> float:
