@@ -15,6 +15,7 @@ from vivavoce.models.runtime import open_session
 Array = NDArray[Any]
 
 _HEADROOM = 1.15  # Other sentences peak a little higher than the one that sets the ranges.
+_WIDE = 256  # channels
 
 
 class Subgraph:
@@ -106,6 +107,28 @@ class Subgraph:
         results = open_session(probe.SerializeToString(), optimize=False).run(None, feeds)
         ranges = {value: _Range(result) for value, result in zip(values, results, strict=True)}
         self._replace("Conv", lambda node: self._conv_int8(node, ranges))
+
+    def to_int8_products(self) -> None:
+        """Make the wide 1-D convolutions int8 matrix products, with ranges found at each run."""
+        self._replace("Conv", self._conv_product)
+
+    def _conv_product(self, node: NodeProto) -> str:
+        weight, settings = self.array(node.input[1]), attributes(node)
+        (outputs, inputs, taps), pads = weight.shape, settings["pads"]
+        plain = settings["strides"] == settings["dilations"] == [1] and settings["group"] == 1
+        # Those with one tap are shortcuts, whose input is not normalised.
+        if not plain or taps == 1 or inputs < _WIDE:
+            return self._op("Conv", *node.input, **settings)
+        x = self._op("Transpose", node.input[0], perm=[0, 2, 1])
+        x = self._op("Pad", x, [0, pads[0], 0, 0, pads[1], 0])
+        rows = (self._op("Slice", x, [n], [n + 1 - taps or 2**31], [1]) for n in range(taps))
+        levels, steps = quantize_rows(weight.swapaxes(1, 2).reshape(outputs, -1))
+        y = self._op(
+            "DynamicQuantizeMatMul",
+            *(self._op("Concat", *rows, axis=2), levels.T, steps, "", *node.input[2:]),
+            domain="com.microsoft",
+        )
+        return self._op("Transpose", y, perm=[0, 2, 1])
 
     def _squeezed(self, node: NodeProto) -> str:
         x = self._op("Reshape", node.input[0], [0, 0, -1])

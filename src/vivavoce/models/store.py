@@ -122,7 +122,7 @@ class Store:
 
     def _fill(self, folder: Path, build: Callable[[Path], None]) -> None:
         """In place: until it has its receipt, nobody reads it."""
-        self.report(Progress("Fitting Whisper to this processor", 0, 1))
+        self.report(Progress("Fitting the models to this processor", 0, 1))
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
@@ -131,7 +131,7 @@ class Store:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        self.report(Progress("Fitting Whisper to this processor", 1, 1))
+        self.report(Progress("Fitting the models to this processor", 1, 1))
 
     def missed(self) -> list[dict[str, Any]]:
         """The models that were wanted and could not be had, as JSON to keep beside a result."""

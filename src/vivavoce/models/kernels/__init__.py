@@ -1,4 +1,4 @@
-"""A transformer's layers as Numba kernels, for x86 processors.
+"""The layers of transformers and vocoders as Numba kernels, for x86 processors.
 
 ONNX Runtime has attention only in float, copies all weights when it loads, and spends a third of
 a decoder step between its operators. These kernels have int8 keys and values, read weights that
@@ -13,5 +13,8 @@ TILE = 6
 
 BLOCK = 20 * TILE
 """Rows in one task: few enough to stay in the cache while all weights pass by."""
+
+SPAN = 512
+"""Values that an activation works on at once: whole rows, however few their channels."""
 
 MOST_KEYS = 24 * PANEL

@@ -62,7 +62,8 @@ def _entry(function: Callable[..., None]) -> Any:
 
 def compile_kernels(machine: Any) -> bytes:
     """Each kernel is exported under its own name, and the loop that calls them as `run`."""
-    import_module("vivavoce.models.kernels.layers")
+    for name in ("layers", "convolution"):
+        import_module(f"vivavoce.models.kernels.{name}")
     words = types.CPointer(types.int64)
     entries = {function.__name__: _entry(function) for function in _KERNELS}
     entries["run"] = cfunc(types.void(words, words, *[types.int64] * 3), **_OPTIONS)(_run)
