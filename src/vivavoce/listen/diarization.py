@@ -36,19 +36,19 @@ class Diarizer:
     """One recording's or conversation's speakers. Without a segmenter, a channel is one."""
 
     def __init__(self, segmenter: Segmenter | None, count: int | None = None) -> None:
-        self._segmenter, self._count = segmenter, count
+        self.segmenter, self._count = segmenter, count
         self._clusters: list[SpeakerCluster] = []
         self.names: dict[int, str] = {}  # of those who have said something, by number
 
     def diarize(self, channels: Sequence[Iterable[Chunk]], *, whole: bool) -> list[Diarization]:
         """A later call goes on with the same speakers, so only a `whole` recording has them all."""
-        if self._segmenter is None:
+        if self.segmenter is None:
             numbers = np.arange(len(channels)) * (self._count != 1)
             return [Diarization(None, np.array([[0, np.inf]]), np.array([n])) for n in numbers]
         activities: list[list[Floats]] = [[np.zeros(0, np.float32)] for _ in channels]
         segments: list[Segment] = []
         for number, chunks in enumerate(channels):
-            work = partial(self._segmenter.segment, channel=number)
+            work = partial(self.segmenter.segment, channel=number)
             for activity, found in ordered_map(work, chunks, min(usable_cores(), 8)):
                 activities[number].append(activity)
                 segments += found
