@@ -69,6 +69,24 @@ def test_a_turn_is_translated_and_spoken_but_its_echo_is_not(serving, tmp_path, 
     ]
 
 
+def test_an_answer_begun_in_a_pause_is_dropped_when_the_speaker_goes_on(client, french, synthetic):
+    more, breath = load(synthetic("Le train part demain matin.", "fr")), SILENCE[: RATE // 4]
+    with live(client) as socket:
+        socket.send('{"type": "talk", "language": "fr"}')
+        say(socket, load(french), breath)
+        events = []
+        while not (events and "habitants" in events[-1].get("text", "")):
+            socket.send(bytes(2))  # The microphone is still open, and time barely moves.
+            with suppress(TimeoutError):
+                events.append(json.loads(socket.recv(0.2)))
+        say(socket, more, breath)
+        socket.send('{"type": "end"}')
+        said = sentences(events + until(socket, state="done")[0])
+    english = " ".join(sentence["target"]["text"] for sentence in said)
+    assert (english.count("bikes"), english.count("tomorrow")) == (1, 1)
+    assert [sentence["id"] for sentence in said] == list(range(1, len(said) + 1))
+
+
 def test_each_side_is_detected_and_answered_in_the_other_language(client, french, english):
     with live(client, "between=fr,en") as socket:
         say(socket, load(french), SILENCE, load(english), SILENCE)

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from vivavoce.document import Layout, Media, Sentence, Speaker
@@ -28,6 +29,11 @@ class SessionState:
         self.meter = Meter()
         self.history: deque[Sentence] = deque(maxlen=HISTORY)
         self.names = NameMemory()
+
+    def copy(self) -> "SessionState":
+        """One that learns by itself from here on. The models are shared."""
+        models = [*self.voices.values(), self.diarizer and self.diarizer.segmenter]
+        return deepcopy(self, {id(model): model for model in models})
 
 
 @dataclass

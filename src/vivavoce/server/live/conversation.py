@@ -2,10 +2,8 @@
 
 import asyncio
 import threading
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from typing import Any
 
 from vivavoce.audio.blocks import regrouped
@@ -13,9 +11,9 @@ from vivavoce.audio.decode import resample
 from vivavoce.document import Flag, Line, Sentence, Word
 from vivavoce.errors import CancelledError
 from vivavoce.formats.document import to_data
-from vivavoce.pipeline import SessionState, Source, Turn
 from vivavoce.protocols import RATE, Clip, Floats, Utterance
 from vivavoce.server.limits import Limits
+from vivavoce.server.live.answer import Answer, Sessions, begin
 from vivavoce.server.live.echo import EchoDetector
 from vivavoce.server.live.sides import Sides
 from vivavoce.server.live.turns import TurnDetector
@@ -59,6 +57,7 @@ class _QueuedTurn:
     language: str | None  # if it is known
     passage: int  # Turns that were said in one go share it.
     draft: _TurnDraft | None = None
+    answer: Answer | None = None  # if it was begun in the pause
     ref: str | None = None  # the client's name for a typed turn
     cancel: threading.Event = field(default_factory=threading.Event)
 
@@ -70,8 +69,8 @@ class Conversation:
         self._sides, self._language = sides, sides.spoken(None)
         self._send, self._gate, self._limits = send, gate, limits
         self._turns, self._echo = TurnDetector(), EchoDetector()
-        # By recogniser, since each describes voices in its own way.
-        self._sessions: defaultdict[str | None, SessionState] = defaultdict(SessionState)
+        self._sessions: Sessions = {}
+        self._early: Answer | None = None  # to the latest draft, while its turn is still open
         self._waiting: list[_QueuedTurn] = []  # the first is being interpreted
         self._arrived = asyncio.Semaphore(0)
         self._drafts: list[_TurnDraft] = []  # the latest, and any that are still running
@@ -102,6 +101,7 @@ class Conversation:
 
     async def type(self, line: Line, ref: str | None) -> None:
         self._passages += 1
+        self._drop_early_answer()  # This turn comes before it.
         turn = _QueuedTurn(Sentence(line), line.language, self._passages, ref=ref)
         await self._announce("started")
         await self._ended(turn, self._admit(turn))
@@ -109,6 +109,7 @@ class Conversation:
     async def cancel(self) -> None:
         """Drop the open turn, and all that has not been spoken."""
         self._turns.end()
+        self._drop_early_answer()
         self._recognized = self._turns.start
         for turn in self._waiting:
             turn.cancel.set()
@@ -138,6 +139,7 @@ class Conversation:
                 del self._waiting[0]
                 await self._done(turn.ref)
         finally:
+            self._drop_early_answer()
             for turn in self._waiting:
                 turn.cancel.set()
             for draft in self._drafts:
@@ -164,7 +166,12 @@ class Conversation:
         if last_end is None or (clip.start - last_end > _PASSAGE_GAP_S and not self._turns.held):
             self._passages += 1
         draft = next((draft for draft in self._drafts if draft.is_of(clip)), None)
-        return _QueuedTurn(clip, self._language, self._passages, draft)
+        turn = _QueuedTurn(clip, self._language, self._passages, draft)
+        if (early := self._early) and draft is self._drafts[-1]:
+            self._early = None
+            return replace(turn, answer=early, cancel=early.cancel)
+        self._drop_early_answer()
+        return turn
 
     def _admit(self, turn: _QueuedTurn) -> bool:
         backlog_s = sum(clip.duration for clip in self._backlog())
@@ -188,7 +195,7 @@ class Conversation:
         await self._send({"type": "turn", "state": state, **facts})
 
     async def _follow(self) -> None:
-        """Recognise the open turn as it grows, and at once when it pauses: it may be over."""
+        """Recognise the open turn as it grows. When it pauses it may be over, so answer it too."""
         if not self._turns.open:
             return
         if not self._speaking:
@@ -197,6 +204,8 @@ class Conversation:
         clip, last = self._turns.clip(), self._drafts[-1] if self._drafts else None
         if self._turns.pausing and last and last.is_of(clip) and last.is_finished_sentence():
             return await self._queue(self._turns.end_sentence())
+        if not (last and last.is_of(clip)):
+            self._drop_early_answer()
         running = [draft for draft in self._drafts if not draft.heard.done()]
         if self._turns.pausing:
             due = len(running) < 2 and not (last and last.is_of(clip))
@@ -204,13 +213,18 @@ class Conversation:
             new_s = clip.end - max(clip.start, last.clip.end if last else 0)
             due = not running and new_s >= max(_PARTIAL_S, clip.duration / 4)
         if due and len(self._waiting) < 2:
-            self._drafts = [*running, self._draft(clip, self._language, final=self._turns.pausing)]
+            draft = self._draft(clip, self._language, final=self._turns.pausing)
+            self._drafts = [*running, draft]
+            if draft.final and not self._waiting:  # An earlier turn would change the sessions.
+                self._early = Answer(self._sides, draft.heard, self._sessions, threading.Event())
 
     def _draft(self, clip: Clip, language: str | None, *, final: bool) -> _TurnDraft:
-        task = asyncio.create_task(self._partial(clip, language, final))
-        # A draft that is never used has no one to tell of its failure.
-        task.add_done_callback(lambda task: task.cancelled() or task.exception())
-        return _TurnDraft(clip, final, task)
+        return _TurnDraft(clip, final, begin(self._partial(clip, language, final)))
+
+    def _drop_early_answer(self) -> None:
+        if self._early:
+            self._early.cancel.set()
+        self._early = None
 
     async def _partial(self, clip: Clip, language: str | None, final: bool) -> list[Utterance]:
         heard = await asyncio.to_thread(self._recognize, clip, language, final)
@@ -234,22 +248,11 @@ class Conversation:
     async def _interpret(self, turn: _QueuedTurn) -> None:
         if turn.cancel.is_set():
             return
-        if isinstance(turn.said, Sentence):
-            return await self._say([turn.said], turn.language, turn)
-        heard = await (turn.draft or self._draft(turn.said, turn.language, final=True)).heard
-        self._recognized = max(self._recognized, turn.said.end)
-        worded = [utterance for utterance in heard if utterance.sentence.source.words]
-        if not worded and any(Flag.UNCLEAR in utterance.sentence.flags for utterance in heard):
-            raise RefusalError(400, "unclear", "that was not understood; say it again, or type it")
-        for language, part in groupby(worded, lambda u: u.sentence.source.language):
-            await self._say(Turn(tuple(part)), language, turn)
-
-    async def _say(self, source: Source, language: str | None, turn: _QueuedTurn) -> None:
-        pipeline = self._sides.interpreter(language)
-        session = self._sessions[pipeline.options.recognizer]
-        run = await asyncio.to_thread(pipeline.start, source, session=session, cancel=turn.cancel)
-        while result := await asyncio.to_thread(next, run, None):
-            sentence, speech = result
+        said = turn.said if isinstance(turn.said, Sentence) else await self._heard(turn, turn.said)
+        answer = turn.answer or Answer(self._sides, said, self._sessions, turn.cancel)
+        async for sentence, speech in answer:
+            if turn.cancel.is_set():
+                return
             self._sentences += 1
             data = to_data(replace(sentence, id=self._sentences))
             await self._send({"type": "sentence", "sentence": data, "passage": turn.passage})
@@ -258,6 +261,16 @@ class Conversation:
                 self._echo.remember(samples)
                 await self._send(samples)
             await self._send({"type": "spoken", "id": self._sentences})
+        self._sessions = answer.after
+
+    async def _heard(self, turn: _QueuedTurn, clip: Clip) -> "asyncio.Task[list[Utterance]]":
+        """The turn's recognition, once it is done."""
+        draft = turn.draft or self._draft(clip, turn.language, final=True)
+        heard = await draft.heard
+        self._recognized = max(self._recognized, clip.end)
+        if not _words(heard) and any(Flag.UNCLEAR in each.sentence.flags for each in heard):
+            raise RefusalError(400, "unclear", "that was not understood; say it again, or type it")
+        return draft.heard
 
 
 def _words(heard: Sequence[Utterance]) -> list[Word]:
