@@ -36,7 +36,7 @@ Length = Callable[[T], float]
 
 _Answer = tuple[list[R | VivavoceError], list[str]]  # a worker's results, and its notices
 
-_UNDER_WAY_S = 180.0  # of speech: enough to keep every stage busy, and more only fills memory
+_UNDER_WAY_S = 90.0  # of speech for each core: it keeps all stages busy, and more only fills memory
 _LARGEST_SHARE = 8  # items, which fill a decoder's batch
 _CONNECT_S = 10
 
@@ -71,7 +71,7 @@ class Threads:
     def map(
         self, pipeline: "Pipeline", work: Work[T, R], items: Sequence[T], length: Length[T] = _brief
     ) -> Iterator[R | VivavoceError]:
-        room = CapacityLimiter(_UNDER_WAY_S)
+        room = CapacityLimiter(_UNDER_WAY_S * max(2, usable_cores()))
 
         def in_turn(item: T) -> R:
             with room.taken(length(item)):
@@ -172,7 +172,7 @@ def _shares(items: Sequence[T], length: Length[T], workers: int) -> list[list[T]
     for item in items:
         if not shares or len(shares[-1]) == _LARGEST_SHARE or length(item) > room:
             shares.append([])
-            room = min(_UNDER_WAY_S, left / (workers + 1))
+            room = min(2 * _UNDER_WAY_S, left / (workers + 1))
         shares[-1].append(item)
         left, room = left - length(item), room - length(item)
     return shares

@@ -10,19 +10,19 @@ from typing import TypeVar
 from starlette.requests import Request
 
 from vivavoce.errors import CancelledError
+from vivavoce.models.runtime import usable_cores
 
 T = TypeVar("T")
 
 _HOLD_S, _RELEASE_S = 15.0, 1.0  # in turn, so that endless talk slows other work but never stops it
 _POLL_S = 0.05
-_AT_ONCE = 2
 
 
 class PriorityGate:
     def __init__(self) -> None:
         self._live: set[object] = set()
         self._since = 0.0
-        self._running = asyncio.Semaphore(_AT_ONCE)
+        self._running = asyncio.Semaphore(max(2, usable_cores()))
 
     def mark(self, conversation: object, *, active: bool) -> None:
         """Active from a turn's first sound, so that other work has drained when the turn ends."""

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.network import DecoderState, Memory, Network, Prediction, Step
 from vivavoce.parallel import CapacityLimiter
+from vivavoce.protocols import Floats
 
 T = TypeVar("T")
 
@@ -54,13 +55,26 @@ class Decoder:
         self._network, self._more_coming = network, more_coming
         self._room = CapacityLimiter(network.most_states)
         self._requests: list[_DecodingRequest] = []
+        self._kept: dict[int, tuple[Floats, Any]] = {}
         self._lock = threading.Lock()
 
     @contextmanager
-    def memory(self, encoding: Encoding) -> Iterator[Memory]:
-        """It is many times the size of the encoding, so only a few exist."""
-        with self._room.taken(len(encoding.states)):
-            yield Memory(self._network.project(encoding.states), encoding.weights)
+    def memory(self, encoding: Encoding, *, keep: bool = False) -> Iterator[Memory]:
+        """It is many times the size of the encoding, so only a few exist.
+
+        With `keep`, it is wanted again soon, and waits for that among the latest few.
+        """
+        states = encoding.states
+        with self._room.taken(len(states)):
+            with self._lock:
+                _, projected = self._kept.pop(id(states), (None, None))
+            projected = self._network.project(states) if projected is None else projected
+            yield Memory(projected, encoding.weights)
+        if keep:
+            with self._lock:
+                self._kept[id(states)] = states, projected  # The states hold on to their id.
+                while len(self._kept) > self._network.slots // 2:
+                    del self._kept[next(iter(self._kept))]
 
     def run(self, searches: Sequence[tuple[Memory, Search[T]]], *, urgent: bool = False) -> list[T]:
         """Drive searches to their ends; if they are `urgent`, without waiting for a fuller batch.

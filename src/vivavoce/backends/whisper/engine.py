@@ -134,7 +134,7 @@ class Whisper:
             )
             return Identification(languages, float(np.exp(scores[special["nospeech"]])))
 
-        with decoder.memory(encoding) as memory:
+        with decoder.memory(encoding, keep=True) as memory:
             masks = [encoding.weights, *(encoding.weights_within(*span) for span in spans)]
             searches = [(replace(memory, weights=mask), first_step()) for mask in masks]
             return decoder.run(searches, urgent=True)

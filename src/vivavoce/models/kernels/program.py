@@ -20,6 +20,7 @@ from vivavoce.parallel import once
 
 _SCRATCH_BYTES = 1 << 17
 _LINE = 64
+_LARGEST_TEAM = 8  # threads on one program; more would mostly wait for each other
 # With one of these, Numba may not compile for the processor that it runs on.
 _OTHER_TARGETS = "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES", "NUMBA_ENABLE_AVX", "NUMBA_DISABLE_JIT"
 
@@ -50,7 +51,7 @@ class Kernels:
         self._crowd, self._lock = np.zeros(1, np.int64), threading.Lock()
 
     def run(self, words: NDArray[np.int64]) -> None:
-        for _ in range(self._cores - self._crowd[0] - 1):
+        for _ in range(min(self._cores - self._crowd[0], _LARGEST_TEAM) - 1):
             self._helpers.submit(self._join, words, self._cores)
         self._join(words, sys.maxsize)
 
