@@ -59,6 +59,7 @@ class MediaInfo:
     rate: int
     has_picture: bool = False
     channels: tuple[str, ...] = ("FC",)  # FFmpeg's names, such as FL, FR, FC and LFE; or empty
+    tracks: int = 1  # of sound
 
 
 def select_track(sound: Sound, number: int | None, language: str | None = None) -> Sound:
@@ -69,13 +70,14 @@ def select_track(sound: Sound, number: int | None, language: str | None = None) 
         if number not in (None, 1):
             raise OptionError(f"an array has one sound track, so there is no track {number}")
         return sound
-    probe(sound)
+    if probe(sound).tracks == 1 and number is None:
+        return sound
     with opened(sound) as container:
         tracks = list(container.streams.audio)
         if number is None:
             wanted = {base(tag) for tag in (language or "").split(",")}
             tagged = [track for track in tracks if _language(track) in wanted and _plays(track)]
-            if not tagged or len(tracks) == 1:
+            if not tagged:
                 return sound
             number = tracks.index(max(tagged, key=_preference)) + 1
         elif not 1 <= number <= len(tracks):
@@ -108,7 +110,8 @@ def _header(file: str | Path | SoundTrack, version: object) -> MediaInfo:
         track = sound_track(container, file)
         names = tuple(channel.name for channel in track.layout.channels)
         names = _usual_names(len(names)) if "NONE" in names else names
-        return MediaInfo(_duration(container), track.rate, picture(container) is not None, names)
+        moving, count = picture(container) is not None, len(container.streams.audio)
+        return MediaInfo(_duration(container), track.rate, moving, names, count)
 
 
 def _usual_names(count: int) -> tuple[str, ...]:
@@ -289,7 +292,8 @@ def _from_file(file: str | Path | SoundTrack, second: int) -> Iterator[Floats]:
     """A job reads its recording several times, so one that is short and intact is decoded once."""
     faults: list[str] = []
     blocks = _decoded(file, second, faults)
-    yield from blocks if second else _RECENT.replayed((file, _version(file)), blocks, faults)
+    key = _version(file), file.number if isinstance(file, SoundTrack) else None
+    yield from blocks if second else _RECENT.replayed(key, blocks, faults)
     for fault in faults:
         logger.warning("%s %s", Path(file), fault)
 

@@ -50,7 +50,7 @@ R = TypeVar("R")
 
 Source = Sound | Turn | Branch | Sequence[Sentence]
 
-_EXTRA_ITEMS = 8  # beyond those that the cores work on; they fill a decoder's batches
+_EXTRA_ITEMS = 16  # beyond those that the cores work on; they fill a decoder's batches
 
 
 class Pipeline:

@@ -89,7 +89,7 @@ class KernelNetwork:
         self.slots = max(8, self.encoders)
         self.most_states = 1000 * self.slots
         self._tokens = int(np.flatnonzero(weights["decoder.tokens.columns"][0])[-1]) + 1
-        self._decoder_pass = lru_cache(8)(self._plan_step)
+        self._usual_step = lru_cache(4 * self.slots)(self._plan_step)
 
     def expect_decoding(self) -> None:
         """Nothing is loaded: the weights are mapped."""
@@ -155,7 +155,8 @@ class KernelNetwork:
         sequences = [(state, row) for state in batch for row in state.step.tokens]
         tokens = np.array([token for _, row in sequences for token in row])
         positions = [s.length + at for s, row in sequences for at in range(len(row))]
-        plan = self._decoder_pass(len(tokens), len(sequences), len(batch))
+        planned = self._usual_step if len(tokens) == len(sequences) else self._plan_step
+        plan = planned(len(tokens), len(sequences), len(batch))
         plan.program.x[:] = self._embedded(tokens) + self._weights["decoder.positions"][positions]
         plan.last[:] = np.cumsum([len(row) for _, row in sequences]) - 1
         weights, first = [_padded_weights(state.memory.weights) for state in batch], 0
