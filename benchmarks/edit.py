@@ -1,8 +1,10 @@
-"""How long one edit takes to reach the sound file of a long dub, in a process that is warm.
+"""How long one edit takes to reach the files of a long dub.
 
-    python benchmarks/edit.py CORPORA [--minutes 30] [--mono] [--keep FOLDER]
+    python benchmarks/edit.py CORPORA [--minutes 30] [--mono] [--keep FOLDER] [--through api cli]
 
 The recording repeats a scene of dialogue over stereo music at 48 kHz, or alone at 16 kHz.
+`api` is `render` in a warm process, and `cli` is the whole command. `server` is from a request
+with the edit until the job is done. Each makes three edits, of which the first loads the models.
 """
 
 import argparse
@@ -12,6 +14,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from fastapi.testclient import TestClient
+from process import VIVAVOCE, measure
 from scenes import MUSIC, over_music, scenes
 
 from vivavoce.audio.encode import MONO, write_audio
@@ -20,6 +24,10 @@ from vivavoce.formats.document import read_document, write_document
 from vivavoce.jobs.render import render, save_edits
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import RATE
+from vivavoce.server.app import create_app
+from vivavoce.server.files.records import FILES, JobOptions, JobRecord
+
+JOB = "0" * 24
 
 
 def prepare(path, pipeline, settings):
@@ -48,24 +56,69 @@ def timed(name, work):
     print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s, {peak_mb:.0f} MB so far", flush=True)
 
 
+def new_text():
+    return f"I saw {time.time_ns() // 1000 % 89 + 11} of them."
+
+
+def edit(path):
+    document = read_document(path)
+    sentences, middle = list(document.sentences), len(document.sentences) // 2
+    target = replace(sentences[middle].target, text=new_text())
+    sentences[middle] = replace(sentences[middle], target=target)
+    save_edits(path, replace(document, sentences=tuple(sentences)))
+    return f"An edit among {len(sentences)} sentences"
+
+
+def api(path, pipeline):
+    for _ in range(3):
+        timed(f"{edit(path)}, in Python", lambda: render(path, pipeline))
+
+
+def cli(path, _):
+    for _ in range(3):
+        name, cost = edit(path), measure(*VIVAVOCE, "render", path)
+        print("{}, as a command: {:.2f} s, {:.2f} CPU s, {:.0f} MB".format(name, *cost), flush=True)
+
+
+def server(path, pipeline):
+    folder, url = path.parents[1], f"/v1/jobs/{JOB}"
+    names = dict.fromkeys(("name", "input", "recording"), "talk.wav")
+    facts = {"document": path.name, "picture": False, "state": "done", "revision": 1}
+    job = JobRecord(id=JOB, options=JobOptions(to="en"), **names, **facts)
+    (folder / "job.json").write_text(job.model_dump_json())
+    if not (folder / "source.wav").exists():
+        (folder / "source.wav").hardlink_to(path.with_name("talk.wav"))
+    middle = len(read_document(path).sentences) // 2
+
+    def correct():
+        client.patch(f"{url}/sentences/{middle}", json={"target": new_text()}).raise_for_status()
+        while (state := client.get(url).json()["state"]) in ("queued", "running"):
+            time.sleep(0.1)
+        assert state == "done"
+
+    app = create_app(pipeline, folder.parents[1], token="benchmark")
+    with TestClient(
+        app, "http://localhost", headers={"Authorization": "Bearer benchmark"}
+    ) as client:
+        for _ in range(3):
+            timed("An edit through the server", correct)
+
+
 def main():
+    ways = {way.__name__: way for way in (api, cli, server)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--mono", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which the first dub is kept")
+    parser.add_argument("--through", nargs="+", choices=ways, default=ways)
     settings, pipeline = parser.parse_args(), Pipeline(to="en", quality="fast")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(settings.keep or folder, "talk.en.json")
+        path = Path(settings.keep or folder, "jobs", JOB, FILES, "talk.en.json")
         if not path.exists():
             prepare(path, pipeline, settings)
-        for count in range(2, 5):
-            document = read_document(path)
-            sentences, middle = list(document.sentences), len(document.sentences) // 2
-            target = replace(sentences[middle].target, text=f"I saw {count} of them.")
-            sentences[middle] = replace(sentences[middle], target=target)
-            save_edits(path, replace(document, sentences=tuple(sentences)))
-            timed(f"An edit among {len(sentences)} sentences", lambda: render(path, pipeline))
+        for name in settings.through:
+            ways[name](path, pipeline)
 
 
 if __name__ == "__main__":

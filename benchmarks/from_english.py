@@ -1,6 +1,6 @@
 """English speech into French and German, through t5-small and Kokoro.
 
-    python benchmarks/from_english.py CORPORA [--only stress job] [--from-text] [--seconds 55]
+    python benchmarks/from_english.py CORPORA [--only stress job] [--from-text] [--seconds 120]
 
 stress: in `emphasis`, whether the word of the dub that rises most above a neutral rendering is
         one that the corpus marks. Translations without any marked word are counted apart.
@@ -60,8 +60,8 @@ def job(corpora, seconds):
         if sum(map(len, clips)) < seconds * RATE:
             clips.append(load(row.audio))
     with tempfile.TemporaryDirectory() as folder:
-        talk, length_s = Path(folder, "talk.flac"), sum(map(len, clips)) / RATE
-        write_audio(talk, np.concatenate(clips), RATE)
+        talk, length_s = Path(folder, "talk.flac"), min(seconds, sum(map(len, clips)) / RATE)
+        write_audio(talk, np.concatenate(clips)[: round(seconds * RATE)], RATE)
         options = ["--to", "fr", "--translator", "t5-small", "-o", folder]
         wall_s, cpu_s, peak_mb = measure("-m", "vivavoce", "translate", talk, *options)
     print(
@@ -74,7 +74,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--only", nargs="+", choices=["stress", "job"], default=["stress", "job"])
-    parser.add_argument("--seconds", type=float, default=55)
+    parser.add_argument("--seconds", type=float, default=120)
     parser.add_argument("--from-text", action="store_true")
     arguments = parser.parse_args()
     if "stress" in arguments.only:

@@ -99,6 +99,17 @@ def test_a_translation_is_chosen_by_length_as_well_as_by_rank():
     assert chosen((7, 8), 4, 9) == 7  # A small gain is not worth a second best.
 
 
+def test_the_voice_reads_only_the_most_promising_alternative():
+    class Listing(Phrasing):
+        def duration(self, spoken):
+            read.add(len(spoken.words))
+            return super().duration(spoken)
+
+    read, candidates = set(), [said("a", 0, 2, words(count)) for count in (9, 8, 4, 7)]
+    assert len(Timeline("synced").place(candidates, Listing(), 2.5).target.words) == 4
+    assert read == {9, 4}
+
+
 def test_a_long_sentence_reaches_back_into_silence_but_not_into_speech():
     sentences = [said("a", 0, 1, "a"), said("b", 3, 5, words(7)), said("c", 5.2, 6, "c")]
     assert place_all(sentences)[1].target.start == 2.7

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from random import Random
+from threading import Event
 from zipfile import ZipFile
 
 import numpy as np
@@ -17,6 +18,7 @@ from vivavoce.cli import render as command
 from vivavoce.document import Document, Flag, Sentence
 from vivavoce.errors import InputError, OutputError
 from vivavoce.formats.document import read_document, write_document
+from vivavoce.jobs import receipt
 from vivavoce.jobs.batch import run_jobs
 from vivavoce.jobs.render import render, save_edits
 from vivavoce.text.edits import revised, substituted
@@ -163,6 +165,45 @@ def test_a_lost_or_damaged_speech_cache_is_made_again(before, english):
     Path(".talk.en.speech").write_bytes(b"PK")
     assert render(PATH, english).respoken == (1, 2, 3)
     assert np.corrcoef(sound(before.sentences[0]), first)[0, 1] > 0.9
+
+
+@pytest.fixture
+def all_files_are_large(monkeypatch):
+    monkeypatch.setattr(receipt, "_LARGE", 0)
+    monkeypatch.setattr("vivavoce.jobs.outputs._SLOW", 0)
+
+
+def test_large_files_are_hashed_only_when_touched(
+    before, english, all_files_are_large, monkeypatch
+):
+    monkeypatch.setattr("vivavoce.dub.separation.separate", None)  # Moving the folder is no change.
+    render(PATH, english)
+    hashed, digest = [], receipt._digest
+    monkeypatch.setattr(receipt, "_digest", lambda path: hashed.append(path.name) or digest(path))
+    receipt._large_digest.cache_clear()
+    retype(1, "target", "It was bad.")
+    render(PATH, english)
+    assert {name for name in hashed if name.endswith(".wav")} == {"draft.wav"}
+    with Path("talk.en.wav").open("r+b") as dub:
+        dub.seek(5000)
+        dub.write(b"a person's change")
+    with pytest.raises(OutputError, match=r"talk\.en\.wav was edited"):
+        render(PATH, english)
+
+
+def test_a_recording_that_changes_meanwhile_stops_the_render(before, english, all_files_are_large):
+    class Recorder(Event):
+        def is_set(self):
+            with Path("talk.wav").open("ab") as recording:
+                recording.write(bytes(2))
+            return False
+
+    render(PATH, english)
+    dub = Path("talk.en.wav").read_bytes()
+    retype(1, "target", "It was bad.")
+    with pytest.raises(InputError, match=r"talk\.wav was changed while"):
+        render(PATH, english, cancel=Recorder())
+    assert Path("talk.en.wav").read_bytes() == dub
 
 
 def test_stress_marked_in_the_source_moves_to_the_target(before, english):

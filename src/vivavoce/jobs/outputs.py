@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -90,7 +90,7 @@ class Outputs:
     video: str = ""  # the container for the recording's picture, if it has one
     removed: Sequence[tuple[float, float]] = ()  # speech that a person took out of the document
     language: str = "und"  # of the source, once it is known
-    version: str | None = None  # of the recording, when the job began
+    content: str | None = None  # the recording's digest, when the job began
 
     @classmethod
     def of_video(cls, job: Job, recording: Path | None, options: Options) -> "Outputs | None":
@@ -116,8 +116,8 @@ class Outputs:
             raise InputError(f"{job.input} has no picture that can be copied into a video")
         if film and not video and VIDEO in job.formats:
             logger.warning("no container holds the picture of %s, so no video is written", film)
-        seen = version(recording) if recording else None
-        return cls(job.stem, job.suffixes(video), recording, options, video, version=seen)
+        content = read_receipt(job.stem).digest(recording) if recording else None
+        return cls(job.stem, job.suffixes(video), recording, options, video, content=content)
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -194,14 +194,18 @@ class Outputs:
 
     def commit(self, job: Job, work: Workspace, document: Document, receipt: Receipt) -> None:
         """Move the drafts into place, unless the recording or the files were changed meanwhile."""
-        if self.recording and version(self.recording) != self.version:
-            check_unchanged(self.recording, receipt.content)  # It may only have been touched.
+        stamps = {}
+        if self.recording:
+            stamps = _stamps({self.recording: self.content or ""})  # first, in case it changes now
+            check_unchanged(self.recording, self.content, read_receipt(self.stem))
         self.protect(job)
-        self._replace_files(work.drafts, document, receipt)
+        self._replace_files(work.drafts, document, receipt, stamps)
         if "json" in self.suffixes:
             work.keep_speech(self.stem)
 
-    def _replace_files(self, folder: Path, document: Document, receipt: Receipt) -> None:
+    def _replace_files(
+        self, folder: Path, document: Document, receipt: Receipt, stamps: dict[str, str]
+    ) -> None:
         """If this is cut short, the receipt owns old and new files alike."""
         drafts = {self._tagged(suffix): named(folder / "draft", suffix) for suffix in self.suffixes}
         earlier = read_receipt(self.stem)
@@ -234,9 +238,10 @@ class Outputs:
                 draft.replace(path)
             except OSError as error:
                 raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
-        large = {s: path for s in files if (path := named(self.stem, s)).stat().st_size > _SLOW}
-        if "json" not in drafts or receipt.paths or replaced or large:
-            self._note(replace(receipt, stamps={stamp(p): files[s] for s, p in large.items()}))
+        known = {named(self.stem, suffix): content for suffix, content in files.items()}
+        stamps |= _stamps(known)
+        if "json" not in drafts or receipt.paths or replaced or stamps:
+            self._note(replace(receipt, stamps=stamps))
         else:
             hidden(self.stem, RECEIPT).unlink()
 
@@ -294,7 +299,7 @@ class Outputs:
             )
 
         options, source = self.options, self.source
-        track = self.version, isinstance(source, SoundTrack) and source.number
+        track = self.content, isinstance(source, SoundTrack) and source.number
         mixer = Mixer(source, options, results, work, track, self.removed, check_cancelled)
         own = options.background
         background = version(own) if isinstance(own, Path) else own
@@ -312,8 +317,13 @@ class Outputs:
         return SubtitleTrack.of(document, self.options, dubbed=self.spoken).text(suffix)
 
 
-def check_unchanged(path: Path, content: str | None) -> None:
-    if digest(path) != content:
+def _stamps(digests: Mapping[Path, str]) -> dict[str, str]:
+    large = (path for path in digests if path.is_file() and path.stat().st_size > _SLOW)
+    return {stamp(path): digests[path] for path in large}
+
+
+def check_unchanged(path: Path, content: str | None, known: Receipt | None = None) -> None:
+    if (known or Receipt()).digest(path) != content:
         raise InputError(f"{path} was changed while it was being read; run the command again")
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from vivavoce.document import Document
 from vivavoce.errors import InputError
-from vivavoce.files import read_bytes, read_json
+from vivavoce.files import read_bytes, read_text
 from vivavoce.formats.document import RECEIPT, to_data
 from vivavoce.formats.pack import INDEX
 from vivavoce.options import Options
@@ -68,7 +68,7 @@ class Receipt:
         return self.digest(path) in [self.files.get(s, "") for s in self._suffixes_of(path)]
 
     def digest(self, path: Path) -> str | None:
-        """A large file is not read if nothing has touched it since it was written."""
+        """A large file is not read if nothing has touched it since it was noted."""
         return self.stamps.get(stamp(path)) or digest(path)
 
     def _suffixes_of(self, path: Path) -> list[str]:
@@ -191,17 +191,27 @@ def _digest(path: Path) -> str | None:
     try:
         if path.is_dir():
             return short_digest({entry.name: digest(entry) for entry in path.iterdir()})
-        if path.suffix == ".json" and isinstance(data := read_json(path), dict):
-            return short_digest({key: value for key, value in data.items() if key != RECEIPT})
-        content = hashlib.sha256()
+        if path.suffix == ".json" and isinstance(data := _parsed(read_text(path)), dict):
+            return _sorted_digest({key: value for key, value in data.items() if key != RECEIPT})
+        content, block = (
+            hashlib.sha256(),
+            memoryview(bytearray(min(path.stat().st_size + 1, _BLOCK))),
+        )
         with path.open("rb") as file:
-            while block := file.read(_BLOCK):
-                content.update(block)
+            while size := file.readinto(block):
+                content.update(block[:size])
         return content.hexdigest()[:16]
-    except (InputError, OSError, RecursionError):
+    except (InputError, OSError, ValueError, RecursionError):
         return None
 
 
 def short_digest(data: Any) -> str:
-    alike = json.loads(json.dumps(data), parse_int=float)  # some editors save 1.0 as 1
-    return hashlib.sha256(json.dumps(alike, sort_keys=True).encode()).hexdigest()[:16]
+    return _sorted_digest(_parsed(json.dumps(data)))
+
+
+def _parsed(text: str) -> Any:
+    return json.loads(text, parse_int=float)  # some editors save 1.0 as 1
+
+
+def _sorted_digest(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
