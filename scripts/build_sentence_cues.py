@@ -29,6 +29,19 @@ from vivavoce.text.words import split_words
 
 LONG_PAUSE_S = 1.4
 
+# No punctuated Mandarin speech is at hand, so these are estimates from the development half of
+# benchmarks/material.py. Whisper's full stop is nearly always right there, and so is its lack of
+# any mark. It writes a comma at a third of the sentences' ends.
+COMMA = [-7.4, -0.1, -1.1]
+MANDARIN = {
+    "within mandarin": {"nothing": [0, -4, -4], "clause": COMMA, "sentence": [-7.4, -4.9, -0.5]},
+    "between mandarin": {
+        "nothing": [-0.7, -2, -1.7],
+        "clause": COMMA,
+        "sentence": [-2.5, -3, -0.2],
+    },
+}
+
 
 def read_aloud(texts, language):
     voice, rng, clips = Voices(Store()).cast(language), np.random.default_rng(0), []
@@ -69,7 +82,8 @@ def fit(recordings):
     # The recordings have no longer pauses, so this leaf is an estimate: few end a mere clause.
     nothing, clause, sentence = cues.pauses[-1]
     longer = [nothing, round(clause - 2, 2), sentence]
-    return BoundaryCues([*cues.thresholds_s, LONG_PAUSE_S], [*cues.pauses, longer], cues.marks)
+    marks = {**cues.marks, **MANDARIN}
+    return BoundaryCues([*cues.thresholds_s, LONG_PAUSE_S], [*cues.pauses, longer], marks)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,8 @@ def load_model(language: str, part: Path | None = None) -> BoundaryModel:
         weight = json.loads(read_text(part / WEIGHTS_FILE))[base(language)]
         model = model.with_grammar(HiddenEvents(NGram.load(part / name)), weight)
     if part and (part / CUES_FILE).exists():
-        model = replace(model, cues=BoundaryCues.load(part / CUES_FILE))
+        own = BoundaryCues.load(part / CUES_FILE)  # A pack learns only the pauses.
+        model = replace(model, cues=replace(own, marks=model.cues.marks))
     return model
 
 

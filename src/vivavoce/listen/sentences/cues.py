@@ -15,7 +15,7 @@ from vivavoce.errors import InputError
 from vivavoce.files import read_bytes
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.text.function_words import Weight, weight
-from vivavoce.text.languages import language
+from vivavoce.text.languages import base, language
 from vivavoce.text.punctuation import Event, initial, is_title, marked
 from vivavoce.text.words import bare
 
@@ -44,9 +44,11 @@ def find_gaps(windows: Sequence[Sequence[Word]], tag: str = "und") -> list[Gap]:
     words = [(word, n == len(window)) for window in windows for n, word in enumerate(window, 1)]
     cased = 2 * sum(word.text.lower() != word.text.upper() for word, _ in words) >= len(words)
     punctuated = any(marked(word) or initial(word).isupper() for word, _ in words)
+    # Whisper is prompted to punctuate Mandarin, so its marks tell more than in Japanese or Hindi.
+    script = "cased" if cased else "mandarin" if base(tag) == "zh" else "caseless"
     gaps = []
     for (word, last), (following, _) in pairwise(words):
-        setting = f"{'between' if last else 'within'} {'cased' if cased else 'caseless'}"
+        setting = f"{'between' if last else 'within'} {script}"
         capital = " capital" if cased and not initial(following).islower() else ""
         gaps.append(
             Gap(
@@ -85,7 +87,7 @@ class BoundaryCues:
 
     def of_marks(self, gaps: Sequence[Gap]) -> Reals:
         rows = [self.marks.get(gap.setting, {}).get(gap.mark, (0.0, 0.0, 0.0)) for gap in gaps]
-        return np.array(rows).reshape(-1, len(Event))
+        return np.array(rows, float).reshape(-1, len(Event))
 
     def with_pauses(self, pauses_s: Sequence[float], events: Sequence[Event]) -> Self:
         """The same cues with a pause tree grown on these gaps."""
