@@ -28,10 +28,15 @@ def window(text, start, language="en", english=None, **fields):
         now += 0.5
     clip = Clip(np.arange(round(start * RATE), round(words[-1].end * RATE), dtype="f4"), start)
     states = np.array([[word.start] for word in words], dtype="f4")
+    said = (english or "").split()
+    tokens = tuple(
+        (f" {text}", start + (n + 0.5) / len(said) * clip.duration) for n, text in enumerate(said)
+    )
+    logprobs = tuple(-float(n) for n in range(len(said) + 1))
     return Utterance(
         Sentence(make_line(words, language), **fields),
         clip,
-        Byproducts(states=states, english=english),
+        Byproducts("", states, english, logprobs, tokens),
     )
 
 
@@ -105,6 +110,27 @@ def test_a_piece_with_a_full_stop_inside_takes_two_sentences_of_the_translation(
         "It rains.",
         "We stay. All is well.",
     ]
+
+
+def test_a_sentence_of_the_translation_that_straddles_a_cut_voids_only_its_own_pieces():
+    english = "It is raining, we stay home. All is well."
+    french = window("Il pleut fort. Nous restons ici. Tout va bien.", 0, "fr", english)
+    first, second, third = (piece.byproducts for piece in cut(french, [3, 6]))
+    assert (first.english, second.english, third.english) == (None, None, "All is well.")
+    assert third.english_logprobs == (-6, -7, -8, -9)
+
+
+def test_a_piece_that_the_translation_left_out_takes_no_other_english():
+    french = window("Il pleut fort. Oui. Tout va bien.", 0, "fr")
+    tokens = ((" It", 0.1), (" rains", 0.4), (" hard.", 0.7), (" All", 1.3), (" is fine.", 1.8))
+    pieces = cut(replace(french, byproducts=Byproducts(english_tokens=tokens)), [3, 4])
+    assert [p.byproducts.english for p in pieces] == ["It rains hard.", None, "All is fine."]
+
+
+def test_mandarin_ends_at_whispers_full_stops_and_not_at_a_pause_with_no_mark():
+    spoken = ["联合国希望成立一项基金，帮助|有关国家应对影响。", "而中国目前实际是安全的。"]
+    found = texts(windows(*spoken, pause_s=0.3, language="zh"))
+    assert found == [text.replace("|", "") for text in spoken]
 
 
 def test_joined_pieces_carry_their_flags_and_lose_their_translations():

@@ -12,6 +12,8 @@ from vivavoce import Pipeline
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
 from vivavoce.backends.whisper.engine import choices
+from vivavoce.backends.whisper.network import Prediction
+from vivavoce.backends.whisper.search import Task, search
 from vivavoce.backends.whisper.timing import _monotonic_entries
 from vivavoce.evaluate.metrics.text import normalized
 from vivavoce.models.catalogue import catalogue
@@ -98,6 +100,25 @@ def test_no_sentence_is_lost_under_a_street_as_loud_as_the_voice(pipeline, data)
     for start, end in pairwise(np.cumsum([0, *map(len, clips)]) / RATE):
         assert any(s.source.start < (start + end) / 2 + 0.5 < s.source.end + 1 for s in sentences)
     assert text(sentences).startswith("tout le monde")
+
+
+def test_a_barking_dog_has_no_words(pipeline, data):
+    heard = hear(pipeline, load(data / "music/dog_bark.opus", end=25))
+    assert not any(sentence.source.words for sentence in heard)
+
+
+@pytest.mark.parametrize(("margin", "tokens", "rows"), [(0.1, (0,), 1), (1.5, (1,), 2)])
+def test_a_beam_widens_only_within_its_margin(margin, tokens, rows):
+    """Token 0 is likelier at first, but only token 1 leads to a sure end."""
+    after = {9: [0.5, 0.4, 0.05, 0.05], 0: [0.1, 0.1, 0.1, 0.5], 1: [0.01, 0.01, 0.01, 0.97]}
+    steps = search([Task([9], 3, margin=margin)], 3, np.zeros(0, int), 5)
+    step, widths = next(steps), []
+    with pytest.raises(StopIteration) as stop:
+        while True:
+            widths.append(len(step.tokens))
+            scores = np.log([after[row[-1]] for row in step.tokens])
+            step = steps.send(Prediction(scores, np.zeros((len(scores), 1, 1))))
+    assert (stop.value.value[0][0].tokens, widths) == (tokens, [1, rows])
 
 
 def test_cantonese_is_written_as_it_is_spoken(pipeline, data):

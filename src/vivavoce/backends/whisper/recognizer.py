@@ -11,7 +11,6 @@ from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import Span, Whisper
 from vivavoce.backends.whisper.language_id import DIFFERENT, LanguageTracker, difference, trust
 from vivavoce.backends.whisper.search import Bias
-from vivavoce.backends.whisper.spec import SLOTS
 from vivavoce.backends.whisper.timing import phrases
 from vivavoce.backends.whisper.transcribe import (
     SHORTEST_PART_S,
@@ -73,12 +72,15 @@ class WhisperRecognizer:
     ) -> Iterator[Utterance]:
         """`language` may list several, as "it,en", to detect among just those."""
         tags = {base(tag): tag for tag in language.split(",")} if language else {}
-        opened = ordered_map(lambda clip: self._open(clip, tags, hints.cache), windows, ahead=3)
+        network = self.engine.network
+        opened = ordered_map(
+            lambda clip: self._open(clip, tags, hints.cache), windows, network.encoders + 1
+        )
         labelled = _with_languages(chain.from_iterable(opened))
         heard = ordered_map(
             lambda pair: self._utterances(pair[0], tags.get(pair[1], pair[1]), hints),
             labelled,
-            3 * SLOTS,
+            2 * network.slots,
         )
         for utterances in heard:
             yield from utterances
@@ -160,9 +162,7 @@ class WhisperRecognizer:
         key = (clip.samples, clip.start, clip.speech, *settings)
         records, rows = cached(hints.cache, "transcripts", key, work)
         utterances, encoder = [], self.feature_model or self.engine
-        for number, (start, end, spelled, confidence, flags, english, logprobs) in enumerate(
-            records
-        ):
+        for number, (start, end, spelled, confidence, flags, timed, logprobs) in enumerate(records):
             part = clip.between(start, end)
             words = [Word(text, begin, to, joined=joined) for text, begin, to, joined in spelled]
             line = make_line(words, language)
@@ -174,14 +174,18 @@ class WhisperRecognizer:
             encoding = _for_decoding(fresh[number].encoding) if fresh else self._encoder_of(part)
             spans = (EncodedSpan(encoding, part.start, part.start, part.end),)
             scores = partial(_language_scores, self.engine, encoding)
-            byproducts = Byproducts(encoder.name, states, english, tuple(logprobs), spans, scores)
+            tokens = tuple((text, time) for text, time in timed)
+            translation = "".join(text for text, _ in tokens).strip() or None
+            byproducts = Byproducts(
+                encoder.name, states, translation, tuple(logprobs), tokens, spans, scores
+            )
             utterances.append(Utterance(sentence, part, byproducts))
         return utterances
 
 
 def _to_record(part: WindowTranscript) -> list[object]:
     words = [[word.text, word.start, word.end, word.joined] for word in part.words]
-    english = part.english, part.english_logprobs
+    english = part.english_tokens, part.english_logprobs
     return [part.clip.start, part.clip.end, words, part.confidence, part.flags, *english]
 
 

@@ -1,5 +1,6 @@
 """When each word was said: from where Whisper's decoder looked, trimmed to the sound."""
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -46,6 +47,16 @@ def timed_words(
         replace(word, start=clip.start + start, end=clip.start + end)
         for word, (start, end) in zip(words, spans, strict=True)
     ]
+
+
+def timed_tokens(
+    hypothesis: Hypothesis, vocabulary: Vocabulary, clip: Clip
+) -> tuple[tuple[str, float], ...]:
+    """Each token's text, and the time that it looked at. In a translation, times may go back."""
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    texts = (decoder.decode(vocabulary.piece(token)) for token in hypothesis.tokens)
+    times = clip.start + _peaks(_attention(hypothesis, clip))[:-1]
+    return tuple(zip(texts, times.round(2).tolist(), strict=True))
 
 
 def word_states(

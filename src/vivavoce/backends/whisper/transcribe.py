@@ -10,12 +10,13 @@ from vivavoce.audio.decode import resample
 from vivavoce.audio.noise import estimate_snr
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Span, Whisper
-from vivavoce.backends.whisper.search import Bias, Hypothesis
+from vivavoce.backends.whisper.search import Bias, Hypothesis, repeated_tail
 from vivavoce.backends.whisper.timing import (
     phrases,
     silences,
     skips_speech,
     stress_states,
+    timed_tokens,
     timed_words,
 )
 from vivavoce.backends.whisper.voting import vote
@@ -32,15 +33,22 @@ _SPOKEN = 0.1  # a probability of no speech that songs seldom fall below
 _LAST_RESORT_BEAM = 3
 _NOISY_DB = 8  # Clean speech is estimated above this, even when it has no pauses.
 _SURE = 0.85  # a confidence at which the branches would agree
-_BRANCH_RATES = (17_000, 15_000)  # Resampled to these, speech is heard 6% slower and faster.
-
-
+_SLOW_RATE = 17_000  # Resampled to this, speech is heard 6% slower.
 _UNCLEAR = 0.5  # the confidence below which a person should listen
+_AFTER_CRY = 0.6  # the confidence that words need where Whisper first heard only a cry
+
+# A beam's width, and the margin in log probability within which it keeps hypotheses.
+_VOTING_BEAM = 5, 4.0
+_HOMOPHONE_BEAM = 3, 1.5  # In Mandarin, the next character tells which of two was meant.
 
 # Left alone, Whisper often writes Chinese with no punctuation, and Cantonese as Mandarin.
+# If it copies a prompt, the next is tried.
 _PROMPTS = {
-    "zh": "好的，我们开始吧。",
-    "yue": "係呀，我哋而家講嘅係廣東話。你明唔明佢講緊乜嘢？",
+    "zh": ("好的。我们开始吧。今天天气不错。",),
+    "yue": (
+        "係呀，我哋而家講嘅係廣東話。你明唔明佢講緊乜嘢？",
+        "我唔係好知喎，但係佢哋都話冇咩問題嘅，噉就得啦。",
+    ),
 }
 
 
@@ -54,7 +62,7 @@ class WindowTranscript:
     states: Floats  # a row a word, for stress
     confidence: float
     flags: tuple[Flag, ...]
-    english: str | None = None
+    english_tokens: tuple[tuple[str, float], ...] = ()  # with the times that they translate
     english_logprobs: tuple[float, ...] = ()
 
 
@@ -82,14 +90,20 @@ class WindowTranscriber:
             return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
         if pauses := inner_pauses(clip):
-            return [
+            parts = [
                 heard
                 for part in halves(clip, best_cut(pauses, 0, clip.duration))
                 for heard in self.hear(part, self.engine.encode_to_decode(part.samples), english)
             ]
-        if sung or noise:
+        elif sung or noise:
             return [_wordless(clip, encoding, unclear=not sung or text.no_speech < _SPOKEN)]
-        return [self._last_resort(clip, encoding, english)]
+        else:
+            parts = [self._last_resort(clip, encoding, english)]
+        least = _AFTER_CRY * _is_cry(text)
+        return [
+            _wordless(p.clip, p.encoding, unclear=True) if p.words and p.confidence < least else p
+            for p in parts
+        ]
 
     def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript:
         """With full padding and a beam. Speech that is still not understood is flagged."""
@@ -105,16 +119,24 @@ class WindowTranscriber:
 
     def _decode(self, clip: Clip, encoding: Encoding, beam: int, english: bool) -> list[Hypothesis]:
         """The transcript, and then the English if it is wanted and can share the prompt."""
-        tasks = [DecodingTask("transcribe", beam, self.bias), DecodingTask("translate", beam)]
-        if not self.prompt and (style := _PROMPTS.get(base(self.language))):
-            text = self.engine.decode(encoding, self.language, tasks[:1], style)[0][0]
-            copied = _copies(self.engine.vocabulary.text(text.tokens), style)
+        mandarin = base(self.language) == "zh"
+        width, margin = _HOMOPHONE_BEAM if mandarin and beam == 1 else (beam, np.inf)
+        tasks = [DecodingTask("transcribe", width, self.bias, margin)]
+        tasks += [DecodingTask("translate", beam)] * english
+        return [best for best, *_ in self._prompted(clip, encoding, tasks)]
+
+    def _prompted(
+        self, clip: Clip, encoding: Encoding, tasks: Sequence[DecodingTask]
+    ) -> list[list[Hypothesis]]:
+        """Each task's hypotheses; only the first task's, if it takes its language's own prompt."""
+        for style in () if self.prompt else _PROMPTS.get(base(self.language), ()):
+            found = self.engine.decode(encoding, self.language, tasks[:1], style)
+            copied = _copies(self.engine.vocabulary.text(found[0][0].tokens), style)
             # Cantonese keeps its prompt even so, and the window is cut instead.
-            skipped = base(self.language) == "zh" and skips_speech(text, clip)
+            skipped = base(self.language) == "zh" and skips_speech(found[0][0], clip)
             if not (copied or skipped):
-                return [text]
-        found = self.engine.decode(encoding, self.language, tasks[: 1 + english], self.prompt)
-        return [best for best, *_ in found]
+                return found
+        return self.engine.decode(encoding, self.language, tasks, self.prompt)
 
     def _timed(self, clip: Clip, encoding: Encoding, found: list[Hypothesis]) -> WindowTranscript:
         text, vocabulary = found[0], self.engine.vocabulary
@@ -129,7 +151,7 @@ class WindowTranscriber:
         unclear = text.confidence < _UNCLEAR if words else bool(phrases(clip))
         flags = (Flag.UNCLEAR,) * unclear + (Flag.REPETITION,) * text.stuck
         sound = (h for h in found[1:] if not h.stuck and h.repeats <= text.repeats)
-        english = next(((vocabulary.text(h.tokens).strip(), h.logprobs) for h in sound), (None, ()))
+        english = next(((timed_tokens(h, vocabulary, clip), h.logprobs) for h in sound), ((), ()))
         return WindowTranscript(clip, encoding, words, states, text.confidence, flags, *english)
 
     def _is_drowned(self, clip: Clip, text: Hypothesis) -> bool:
@@ -138,16 +160,23 @@ class WindowTranscriber:
         return text.confidence < _SURE and _is_crowded(clip)
 
     def _voted(self, clip: Clip, encoding: Encoding, text: Hypothesis) -> Hypothesis:
-        """Whisper's guesses in noise change with the speed, and what it really heard does not."""
-        encoder, vocabulary, branches = self.engine.encoder, self.engine.vocabulary, [text]
-        for rate in _BRANCH_RATES:
-            played = Clip(resample(clip.samples, RATE, rate))
-            branch = encoder.encode(encoder.features(played.samples))
-            branches += self._decode(played, branch, self.beam, english=False)
-        texts = [vocabulary.text(branch.tokens) for branch in branches if not branch.stuck]
+        """What the best hypotheses at two speeds agree on.
+
+        Whisper's guesses in noise change with the speed, and what it really heard does not.
+        """
+        encoder, vocabulary = self.engine.encoder, self.engine.vocabulary
+        slow = Clip(resample(clip.samples, RATE, _SLOW_RATE))
+        width, margin = _VOTING_BEAM
+        tasks = [DecodingTask("transcribe", width, self.bias, margin)]
+        (own,) = self._prompted(clip, encoding, tasks)
+        (others,) = self._prompted(slow, encoder.encode(encoder.features(slow.samples)), tasks)
+        texts = [vocabulary.text(h.tokens) for h in (*own, *others) if not h.stuck]
         agreed = join_words(vote([split_words(said, self.language) for said in texts]))
-        if not agreed or agreed == vocabulary.text(text.tokens).strip():
+        if not agreed:
             return text
+        for hypothesis in (text, *own):
+            if agreed == vocabulary.text(hypothesis.tokens).strip():
+                return hypothesis
         tokens = [*vocabulary.tokens(" " * texts[0].startswith(" ") + agreed), -1]
 
         def dictate(so_far: Sequence[int], scores: Floats) -> None:
@@ -213,6 +242,11 @@ def _is_noise(clip: Clip, text: Hypothesis) -> bool:
     looping = text.stuck or text.repeats  # Copying itself makes Whisper sure.
     confidence = min(text.confidence / 2, 0.3) if looping else text.confidence
     return confidence < text.no_speech - 0.2 and _is_crowded(clip)
+
+
+def _is_cry(text: Hypothesis) -> bool:
+    """One sound written without end, as Whisper writes a dog or a baby."""
+    return text.stuck and repeated_tail(text.tokens, 4) >= 0.9 * len(text.tokens)
 
 
 def _is_crowded(clip: Clip) -> bool:

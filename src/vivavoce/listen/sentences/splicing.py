@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from vivavoce.document import Word
+from vivavoce.listen.sentences.english import share_english
 from vivavoce.protocols import RATE, Byproducts, Clip, EncodedSpan, Floats, Utterance
 from vivavoce.text.marks import make_line
-from vivavoce.text.punctuation import written_sentences
-from vivavoce.text.words import join_words, split_words
 
 _MARGIN_S = 0.3  # the silence that a cut leaves on each side, at most
-_SHARE_RATIO = 1.5  # how far a piece's share of the translation may be from its share of the words
 
 
 def with_words(utterance: Utterance, words: Iterable[Word]) -> Utterance:
@@ -28,14 +26,13 @@ def cut(utterance: Utterance, places: Sequence[int]) -> list[Utterance]:
     words = utterance.sentence.source.words
     spans = list(pairwise([0, *places, len(words)]))
     whole = utterance.byproducts
-    translations = _share_out(whole.english, [words[first:after] for first, after in spans])
+    translations = share_english(whole, [words[first:after] for first, after in spans])
     pieces = []
     for (first, after), english in zip(spans, translations, strict=True):
         states = None if whole.states is None else whole.states[first:after]
         clip = utterance.clip and _sound(utterance.clip, words, first, after)
-        logprobs = whole.english_logprobs if english else ()
         encoded = _within(whole.spans, clip) if clip else ()
-        byproducts = Byproducts(whole.encoder, states, english, logprobs, encoded)
+        byproducts = replace(english, encoder=whole.encoder, states=states, spans=encoded)
         piece = replace(utterance, clip=clip, byproducts=byproducts)
         opening = replace(words[first], joined=False)
         pieces.append(with_words(piece, [opening, *words[first + 1 : after]]))
@@ -91,20 +88,3 @@ def _lay_out(clips: Sequence[Clip]) -> Clip:
     for offset, part in placed:
         samples[offset : offset + len(part)] = part
     return Clip(samples, clips[0].start)
-
-
-def _share_out(english: str | None, pieces: Sequence[Sequence[Word]]) -> Sequence[str | None]:
-    """Sentences of the translation for each piece, if they plainly match in number and length."""
-    sentences = [join_words(words) for words in written_sentences(split_words(english or "", "en"))]
-    # A piece may hold a full stop that was not believed, and that the translation has too.
-    edges = [0, *accumulate(len(list(written_sentences(piece))) for piece in pieces)]
-    if edges[-1] == len(sentences):
-        sentences = [" ".join(sentences[first:after]) for first, after in pairwise(edges)]
-    if len(sentences) == len(pieces):
-        ours = np.array([len(join_words(piece)) for piece in pieces])
-        theirs = np.array([len(sentence) for sentence in sentences])
-        slack = 0.05  # short sentences vary most
-        ratios = (theirs / theirs.sum() + slack) / (ours / ours.sum() + slack)
-        if np.abs(np.log(ratios)).max() < np.log(_SHARE_RATIO):
-            return sentences
-    return [None] * len(pieces)
