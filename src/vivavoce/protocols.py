@@ -58,7 +58,8 @@ class Byproducts:
     encoder: str = ""  # the model that gave the states
     states: Floats | None = None  # a row a word, for stress
     english: str | None = None  # its own translation of exactly these words
-    english_logprobs: tuple[float, ...] = ()  # of that translation's tokens
+    english_logprobs: tuple[float, ...] = ()  # of that translation's tokens, and its end
+    english_tokens: tuple[tuple[str, float], ...] = ()  # each one's text, and when that was said
     spans: tuple[EncodedSpan, ...] = ()  # its sound as encoded, to decode more from
     languages: Callable[[], Mapping[str, float]] = dict  # gives each language's log probability
 

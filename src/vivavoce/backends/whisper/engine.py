@@ -41,6 +41,7 @@ class DecodingTask:
     task: Literal["transcribe", "translate"]
     width: int = 1  # of the beam
     bias: Bias | None = None
+    margin: float = np.inf  # With a narrow one, a beam widens only where the model is in doubt.
 
 
 class _LanguageScores(dict[str, float]):
@@ -158,7 +159,7 @@ class Whisper:
             if self.spec.multilingual:
                 code = language(spoken).whisper or spoken
                 prefix[:0] = self.spec.language_token(code), special[reading.task]
-            tasks.append(Task(prefix, reading.width, reading.bias))
+            tasks.append(Task(prefix, reading.width, reading.bias, reading.margin))
         room = self.spec.max_tokens - 4 - len(opening)
         limit = min(room, 16 + round(_TOKENS_PER_S * FRAME_S * encoding.frames))
 

@@ -22,6 +22,7 @@ class Task:
     prefix: Sequence[int]
     width: int = 1
     bias: Bias | None = None
+    margin: float = np.inf  # A hypothesis this far below the best is dropped.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,11 @@ def search(
         live, parents = [], []
         for index, candidates in enumerate(options):
             candidates.sort(key=lambda candidate: -candidate[1].score)
+            leaders = (*finished[index], *(grown for _, grown in candidates[:1]))
+            floor = max(leader.score for leader in leaders) - tasks[index].margin
             for row, grown in candidates[: tasks[index].width - len(finished[index])]:
+                if grown.score < floor:
+                    break
                 if grown.tokens[-1] == end:
                     finished[index].append(replace(grown, tokens=grown.tokens[:-1]))
                 elif len(grown.tokens) > limit or repeated_tail(grown.tokens, 4) >= _LOOP_TOKENS:
