@@ -1,6 +1,6 @@
 """Measures the voices: how well they are understood, how exactly steered, and at what cost.
 
-python benchmarks/voices.py understood DATA [--languages ja,zh] [--voice NAME] [--pace 1.35]
+python benchmarks/voices.py understood DATA [--languages ja,zh] [--voice NAME,NAME] [--pace 1.35]
 python benchmarks/voices.py steered DATA [--voice NAME]
 python benchmarks/voices.py cost DATA --voice en_US-ljspeech-medium.onnx
 python benchmarks/voices.py kokoro DATA --published Kokoro-82M-v1.0-ONNX/onnx/model.onnx
@@ -12,23 +12,28 @@ import json
 import random
 import time
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from vivavoce.audio.decode import resample
 from vivavoce.backends.synthesis.controls import Melody
+from vivavoce.backends.whisper.engine import Whisper
+from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.document import Delivery, Profile, Speaker
 from vivavoce.evaluate.metrics.prosody import measure_words
 from vivavoce.evaluate.metrics.text import errors
 from vivavoce.models.runtime import open_session
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.transfer import style
+from vivavoce.protocols import RATE, Clip
 from vivavoce.text.languages import language
 from vivavoce.text.marks import make_line, plain_line, plain_text, strip_marks
 from vivavoce.text.words import bare
 
 
-def sentences(settings, tag):
+def sentences(settings, tag, draw=0):
     """mExpresso's, or Tatoeba's for Japanese. Italian and Portuguese have model-written ones."""
     if tag in ("it", "pt"):
         rows = Path(__file__).with_suffix(".tsv").read_text(encoding="utf-8").splitlines()
@@ -42,7 +47,7 @@ def sentences(settings, tag):
         texts = [(row["translations"] | {"en": row["text"]}).get(tag, "") for row in rows]
     shortest, longest = (30, 70) if language(tag).spaced else (12, 24)
     texts = sorted({text.replace("*", "") for text in texts if shortest <= len(text) <= longest})
-    chosen = random.Random(settings.seed).sample(texts, min(settings.count, len(texts)))
+    chosen = random.Random(settings.seed + draw).sample(texts, min(settings.count, len(texts)))
     return [plain_line(strip_marks(text), tag) for text in chosen]
 
 
@@ -54,28 +59,31 @@ def longest_changed(line, **changes):
 
 
 def understood(settings):
-    pipeline = Pipeline(recognizer="small")
-    for tag in settings.languages.split(","):
-        voice = pipeline.voice(tag, Speaker(voice=settings.voice))
-        listener = pipeline.replace(language=tag)
+    """Each voice of a language reads other sentences, the same ones in each condition."""
+    pipeline, recognizer = Pipeline(), WhisperRecognizer(Whisper.load("small"))
+    names = settings.voice.split(",") if settings.voice else [None]
+    for tag, (draw, name) in product(settings.languages.split(","), enumerate(names)):
+        voice = pipeline.voice(tag, Speaker(voice=name))
         unit = "word" if language(tag).spaced else "character"
 
-        def hear(line, voice=voice, listener=listener):
-            speech = voice.speak(replace(line, delivery=Delivery(settings.pace)), settings.pitch)
-            heard = listener.run((np.pad(speech.samples, speech.rate // 4), speech.rate))
-            return " ".join(plain_text(sentence.source) for sentence in heard.sentences)
+        def clip(line, voice=voice):
+            delivery = Delivery(settings.pace, range_st=settings.range)
+            speech = voice.speak(replace(line, delivery=delivery), settings.pitch)
+            return Clip(np.pad(resample(speech.samples, speech.rate, RATE), RATE // 10))
 
         for condition in settings.conditions.split(","):
-            lines = sentences(settings, tag)
+            lines = sentences(settings, tag, draw)
             if condition == "stressed":
                 lines = [style(longest_changed(line, emphasis=1.0)[1]) for line in lines]
-            counts = []
-            for line, heard in zip(lines, pipeline.each(lines, hear), strict=True):
+            counts, utterances = [], recognizer.recognize(list(map(clip, lines)), tag)
+            for line, utterance in zip(lines, utterances, strict=True):
+                heard = plain_text(utterance.sentence.source)
                 counts.append(errors(plain_text(line), heard, tag, unit))
                 if counts[-1][0]:
                     print(f"    {line.text} -> {heard}")
             wrong, total = np.sum(counts, axis=0)
-            print(f"{tag} {voice.name} {condition}: {wrong / total:.1%} of {total} {unit}s")
+            share = f"{wrong / total:.1%}, {wrong} of {total} {unit}s"
+            print(f"{tag} {voice.name} {condition}: {share}", flush=True)
 
 
 def steered(settings):
@@ -155,6 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("--voice")
     parser.add_argument("--published", type=Path)
     parser.add_argument("--pace", type=float, default=1.0)
+    parser.add_argument("--range", type=float, default=0.0, help="of pitch, in semitones")
     parser.add_argument("--pitch", type=float)
     parser.add_argument("--count", type=int, default=12)
     parser.add_argument("--seed", type=int, default=1, help="0 was used in development")

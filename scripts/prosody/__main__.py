@@ -15,7 +15,7 @@ from typing import Any
 from end_to_end import Speaking
 from hearing import Example, Trainer
 from mapping import fit_mapper, parallel_links, risings
-from material import States, encoded, imputed, is_encoded, variants
+from material import States, encoded, variants
 from safetensors.numpy import save_file
 from takes import Take, emphasis_takes, plain_takes
 from validation import report_hearing
@@ -50,15 +50,11 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
     save_file(fit_mapper(rising, links), FOLDER / "mapper.safetensors")
     speaking = Speaking(data, rising, links) if speak else None
     for size in sizes:
-        name, heard, guessed = ACOUSTIC, examples, []
+        name, heard = ACOUSTIC, examples
         if size != ACOUSTIC:
             name, states = f"whisper-{size}", kept(size, partial(_states, takes, size))
-            others = imputed(states, kept("small", partial(_states, takes, "small")))
-            heard, guessed = (
-                [replace(e, states=some[e.take.key]) for e in examples if e.take.key in some]
-                for some in (states, others)
-            )
-        model, left_out = Trainer([*heard, *guessed]).cross_fit()
+            heard = [replace(example, states=states[example.take.key]) for example in examples]
+        model, left_out = Trainer(heard).cross_fit()
         save_file(shipped("stress") | model.tensors(name), FOLDER / "stress.safetensors")
         shipped.cache_clear()
         print(name)
@@ -68,7 +64,6 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
 
 
 def _states(takes: Sequence[Take], size: str) -> States:
-    takes = [take for take in takes if is_encoded(take, size)]
     return encoded(takes, whisper(size).encoder, whisper(size).spec.tapped_layers)
 
 

@@ -26,11 +26,13 @@ Cell = tuple[str, int]
 Models = Mapping[Cell, StressModel]
 
 FOLDS = 3
-FALSE_ALARMS = 0.1
-"""The share of neutral sentences that the threshold lets through."""
+FALSE_ALARMS = 0.08
+"""The share of neutral sentences that the threshold lets through. A new speaker gets a few more."""
 
 _LANGUAGES = ("de", "en", "fr", "hu", "mk", "sr")  # of the emphasis corpus; the rest count as one
-_COMPONENTS = 160  # of each layer
+# Of the two layers. The last tells a person's stress best, and the other knows more of the pitch.
+_COMPONENTS, _LAYER_SCALES = (160, 400), (0.8, 1.4)
+_CLEAN = ((), ("revoiced",))  # the changes of the takes that set the threshold
 _ASKING = 0.7  # the scale of the features for questions
 _BIAS_SCALE = 8  # lets the optimiser move the bias as fast as the weights
 
@@ -50,7 +52,7 @@ class _Recipe(NamedTuple):
 
 
 _WITH_STATES = _Recipe(
-    penalty=4500,
+    penalty=15000,
     choice=1,
     twins=2,
     faltering=7,
@@ -58,7 +60,7 @@ _WITH_STATES = _Recipe(
     plain=0.8,
     planted=0.55,
     neighbour=1,
-    acoustic=(0.6, 4),
+    acoustic=(1, 6),
 )
 _ACOUSTIC = _Recipe(
     penalty=400,
@@ -134,7 +136,7 @@ class Trainer:
             cell: self._fit(np.array([example.is_outside(cell) for example in self._examples]))
             for cell in sorted({example.cell for example in self._examples})
         }
-        real = [e for e in self._examples if e.take.scored and not e.take.changes]
+        real = [e for e in self._examples if e.take.scored and e.take.changes in _CLEAN]
         scored = [(example, _margins(models[example.cell], example)) for example in real]
         left_out = {
             cell: _calibrated(model, [pair for pair in scored if pair[0].cell[0] != cell[0]])
@@ -219,9 +221,9 @@ def _axes(rows: Floats, states: Floats | None) -> Floats:
     """The states' minor components would only serve to tell the speakers apart."""
     if states is None:
         return np.eye(rows.shape[1], dtype=np.float32)
-    acoustic, width = rows.shape[1] - states.shape[1], states.shape[1] // 2
-    largest = (width - _COMPONENTS, width - 1)
-    axes = (eigh(x.T @ x, subset_by_index=largest)[1] for x in np.hsplit(rows[:, acoustic:], 2))
+    acoustic = rows.shape[1] - states.shape[1]
+    layers = zip(np.hsplit(rows[:, acoustic:], 2), _COMPONENTS, _LAYER_SCALES, strict=True)
+    axes = (scale * eigh(x.T @ x)[1][:, -count:] for x, count, scale in layers)
     return block_diag(np.eye(acoustic, dtype=np.float32), *axes)
 
 

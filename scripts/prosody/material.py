@@ -19,7 +19,6 @@ States = dict[tuple[str, ...], Floats]
 """A row a word, by the key of the take."""
 
 _NOISES = ("restaurant", "city", "rain", "music_jazz")
-_RIDGE = 1000
 _FEWEST_VOICED = 30  # frames
 
 
@@ -62,29 +61,6 @@ def _of_plain(take: Take) -> Iterator[Take]:
         yield augment.asked(take, random, plant=True)
     elif chance < 0.95:
         yield augment.asked(take, random)
-
-
-def is_encoded(take: Take, size: str) -> bool:
-    """Small encodes every take, and the others only some, to save time. See `imputed`."""
-    if size == "small" or take.scored:
-        return size == "small" or take.changes in ((), ("revoiced",))
-    return not (take.sentence or take.changes) and _hash(take.id.partition("/")[0] + "m") % 100 < 60
-
-
-def imputed(known: States, small: States) -> States:
-    """States for the takes that only small encoded, by ridge regression from its own."""
-    missing = [key for key in small if key not in known]
-    if not missing:
-        return {}
-    x, y = (np.vstack([states[key] for key in known]) for states in (small, known))
-    mean, spread, centre = x.mean(axis=0), x.std(axis=0), y.mean(axis=0)
-    x = (x - mean) / spread
-    matrix = np.linalg.solve(
-        x.T @ x + _RIDGE * np.eye(len(mean), dtype=np.float32), x.T @ (y - centre)
-    )
-    guesses = (np.vstack([small[key] for key in missing]) - mean) / spread @ matrix + centre
-    ends = np.cumsum([len(small[key]) for key in missing])
-    return dict(zip(missing, np.split(guesses, ends[:-1]), strict=True))
 
 
 def encoded(takes: Sequence[Take], encoder: Encoder, layers: Sequence[int]) -> States:

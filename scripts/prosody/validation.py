@@ -8,6 +8,7 @@ import numpy as np
 from hearing import Example, Models
 from takes import Take
 
+from vivavoce.document import STRESSED
 from vivavoce.evaluate.metrics.prosody import FALSE_ALARMS, emphasis_tally
 from vivavoce.evaluate.metrics.scores import Tally, summarize
 from vivavoce.prosody.contrasts import contrasts
@@ -51,6 +52,7 @@ def report_hearing(examples: Sequence[Example], models: Models) -> None:
     }
     for name, wanted in _SUBSETS.items():
         show(name, [tally for take, tally in tallies.items() if wanted(take)])
+    _report_phrases([e for e in examples if e.take.sentence > "E" and e.take.instructed], models)
     for speaker in sorted({take.speaker for take in tallies if take.sentence}):
         show(speaker, [t for take, t in tallies.items() if _real(take) and take.speaker == speaker])
     unchanged = [example for example in examples if not example.take.changes]
@@ -60,6 +62,15 @@ def report_hearing(examples: Sequence[Example], models: Models) -> None:
     marked = np.concatenate([example.take.marked for example in real])
     shares = (f"{marked[fifths == fifth].mean():.0%}" for fifth in range(5))
     print("  share marked, by fifths of emphasis:", *shares)
+
+
+def _report_phrases(examples: Sequence[Example], models: Models) -> None:
+    """A stressed phrase has few accents, so one mark inside it is already of use."""
+    both = [(example.take.marked, _emphases(example, models)) for example in examples]
+    top = sum(inside[heard.argmax()] for inside, heard in both)
+    marked = sum(heard[inside].max(initial=0) >= STRESSED for inside, heard in both)
+    stray = sum(heard[~inside].max(initial=0) >= STRESSED for inside, heard in both)
+    print(f"  {len(both)} phrases: top word inside {top}; a mark inside {marked}, outside {stray}")
 
 
 def _report_in_context(examples: Sequence[Example], models: Models) -> None:

@@ -179,6 +179,16 @@ def test_silence_within_a_words_times_does_not_dilute_its_states():
     assert stress_states([states], words, clip)[:, 0] == pytest.approx([1, 0], abs=0.01)
 
 
+def test_a_word_that_ends_in_creak_keeps_its_length_and_is_followed_by_no_pause():
+    texts = ["lala", "lala", "lalalala", "lala"]
+    voiced = tones([120] * 4, 0.6, texts=texts)
+    samples, rough = voiced.clip.samples.copy(), slice(round(1.4 * RATE), round(1.8 * RATE))
+    samples[rough] = np.random.default_rng(0).normal(0, 0.01, len(samples[rough]))
+    line = measured(replace(voiced, clip=Clip(samples)))
+    assert line.delivery.pace == pytest.approx(measured(voiced).delivery.pace, abs=0.01)
+    assert not any(word.pause_s for word in line.words)
+
+
 def test_one_word_is_never_stressed_and_silence_breaks_nothing():
     assert stressed(measured(tones([300]))) == []
     assert stressed(measured(tones([100] * 4, gain=0))) == []

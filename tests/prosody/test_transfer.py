@@ -129,15 +129,24 @@ def test_a_steep_rise_asks_without_a_question_mark_unless_it_may_be_a_tone():
 
 def test_an_accent_too_weak_for_a_mark_is_carried_in_proportion():
     def said(emphasis):
-        links, emphases = "0-0 1-2 2-1", [0.02, 0.05, emphasis]
+        links, emphases = "0-0 1-2 2-1", [0.01, 0.02, emphasis]
         return carry(sentence("un chien noir", "a black dog", links, emphasis=emphases)).target
 
-    faint, weak, nearly, marked = map(said, (0.06, 0.2, 0.45, 0.9))
+    faint, weak, nearly, marked = map(said, (0.04, 0.1, 0.45, 0.9))
     assert not any(word.profile or word.deaccent for word in faint.words)
     assert nearly.text == "a black dog" and marked.text == "a *black* dog"
     gains = [line.words[1].profile.gain_db[0] for line in (weak, nearly, marked)]
     after = [line.words[2].deaccent for line in (weak, nearly, marked)]
     assert 0 < gains[0] < gains[1] < gains[2] and 0 < after[0] < after[1] < after[2]
+
+
+def test_each_accent_of_a_stressed_phrase_is_carried_though_only_one_has_a_mark():
+    source, target = "très bon vin rouge ici", "very good red wine here"
+    heard = sentence(source, target, "0-0 1-1 2-3 3-2 4-4", emphasis=[0.9, 0.3, 0.4, 0.25, 0.1])
+    line = carry(heard).target
+    assert line.text == "*very* good red wine here"
+    assert [bool(word.profile) for word in line.words] == [True] * 4 + [False]
+    assert [word.text for word in line.words if word.deaccent] == ["here"]
 
 
 @pytest.mark.parametrize(

@@ -18,10 +18,10 @@ Frames = NDArray[np.int64]
 _WINDOW = 512
 _BAND = slice(200 * _WINDOW // RATE, 3400 * _WINDOW // RATE)  # about what a telephone passes
 _OCTAVE_ERROR_ST = 14  # from the sentence's median
-_CONSONANT, _LONGEST_CLUSTER = 8, 25  # frames
+_CONSONANT, _LONGEST_CLUSTER, _SYLLABLE = 8, 25, 22  # frames
 _ENDING = 40  # voiced frames over which a question rises
-_HIGH_END_ST = 4  # over the lower quartile of the sentence
-_ASKING = {True: ((2, 4), (0, 1)), False: ((4, 6), (0, 0.5))}  # by the end, with a "?" or without
+_HIGH_END_ST = 5  # over the lowest tenth; after an early accent, most of a question is high
+_ASKING = {True: ((3, 5), (0, 1)), False: ((4.5, 7.5), (0, 0.8))}  # by the end, and by a "?"
 _TUNE = 20  # voiced frames, the fewest that have a range
 
 
@@ -57,7 +57,8 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
 
     voiced = [span[np.isfinite(pitch[span])] for span in spans]
     # A recogniser gives a cough to the nearest word, so length and loudness follow the voice.
-    spans = [_around_voice(span, frames) for span, frames in zip(spans, voiced, strict=True)]
+    counts = np.array([syllables(word.text) for word in words], np.float32)
+    spans = list(map(_around_voice, spans, voiced, counts))
     levels = np.array(
         [_levels(power[v if len(v) > 2 else s]) for v, s in zip(voiced, spans, strict=True)],
         np.float32,
@@ -71,11 +72,11 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
     shapes = np.array([_shape(tone) for tone in tones], np.float32).T
     low_st, mid_st, high_st, fall_st, onset_st, offset_st = shapes
     tune = np.concatenate(tones)
-    low, quartile, high = np.percentile(tune, [10, 25, 90]) if len(tune) >= _TUNE else (0, 0, 0)
-    end_st = float(np.median(tune[-7:]) - quartile) if len(tune) >= _TUNE else 0.0
+    low, high = np.percentile(tune, [10, 90]) if len(tune) >= _TUNE else (0, 0)
+    end_st = float(np.median(tune[-7:]) - low) if len(tune) >= _TUNE else 0.0
     question = asks(words[-1].text)
     return AcousticCues(
-        syllables=np.array([syllables(word.text) for word in words], np.float32),
+        syllables=counts,
         seconds=np.array([len(span) * STEP_S for span in spans], np.float32),
         gap_s=np.array([*gaps, 0], np.float32).clip(0) * STEP_S,
         voiced_s=np.array([len(tone) * STEP_S for tone in tones], np.float32),
@@ -99,12 +100,17 @@ def asks(text: str) -> bool:
     return any(mark in text[-3:] for mark in "?？؟")
 
 
-def _around_voice(span: Frames, voiced: Frames) -> Frames:
-    """The span without any voiceless edge that is too long for consonants."""
+def _around_voice(span: Frames, voiced: Frames, count: float) -> Frames:
+    """The span without any voiceless edge that is too long for a word of `count` syllables.
+
+    Creak and breath have no pitch either, and often fill the last syllables of a sentence.
+    """
     if len(voiced) <= 2:
         return span
-    first = voiced[0] - _CONSONANT if voiced[0] - span[0] > _LONGEST_CLUSTER else span[0]
-    last = voiced[-1] + _CONSONANT if span[-1] - voiced[-1] > _LONGEST_CLUSTER else span[-1]
+    unheard = max(0, round(_SYLLABLE * count) - (voiced[-1] - voiced[0]))
+    longest, kept = _LONGEST_CLUSTER + unheard, _CONSONANT + unheard
+    first = voiced[0] - kept if voiced[0] - span[0] > longest else span[0]
+    last = voiced[-1] + kept if span[-1] - voiced[-1] > longest else span[-1]
     return np.arange(first, last + 1)
 
 

@@ -1,5 +1,6 @@
 """Where in a translation the source's stresses and pauses belong."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,8 @@ from vivavoce.text.words import peel
 
 _BREAK_S = 0.3  # A shorter pause is not worth a new phrase, which changes the voice's melody.
 _LONGEST_PAUSE_S = 2.0
-_AUDIBLE = 0.1  # the emphasis from which an accent is carried
+_MAIN_ACCENT, _OTHER_ACCENT = 0.05, 0.2  # the emphasis from which each is carried
+_WEAKEST, _STRONGEST = 0.4, 0.95  # shares of a stress, for an accent without a mark
 _FLATTEST, _LONGEST_TAIL = 0.8, 8  # the share of an accent that goes, and in how many words
 
 
@@ -26,12 +28,18 @@ def origins(source: Line, target: Line, links: Sequence[Link]) -> dict[int, Word
     return result
 
 
-def weak_accent(source: Line) -> tuple[Word | None, float]:
-    """The most prominent word that has no mark, and the share of a stress that it is to get."""
-    word = max((w for w in source.words if not w.stressed), key=lambda w: w.emphasis, default=None)
-    if word is None or word.emphasis <= _AUDIBLE:
-        return None, 0.0
-    return word, round(0.3 + 0.6 * (word.emphasis - _AUDIBLE) / (STRESSED - _AUDIBLE), 2)
+def weak_share(word: Word, source: Line) -> float:
+    """The share of a stress that a word without a mark gets.
+
+    The sentence's main accent is carried even if it is slight. Others, such as the further accents
+    of a stressed phrase, must be clearer.
+    """
+    main = word is max(source.words, key=lambda other: other.emphasis)
+    if word.stressed or word.emphasis < (_MAIN_ACCENT if main else _OTHER_ACCENT):
+        return 0.0
+    # Emphasis is a probability, so its logarithm follows the strength.
+    place = math.log(word.emphasis / _MAIN_ACCENT) / math.log(STRESSED / _MAIN_ACCENT)
+    return round(_WEAKEST + (_STRONGEST - _WEAKEST) * (place if main else place**3), 2)
 
 
 def deaccented(words: Sequence[Word], weak: Mapping[int, float]) -> tuple[Word, ...]:

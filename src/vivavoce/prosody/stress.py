@@ -14,21 +14,20 @@ ACOUSTIC = "acoustic"
 
 _SECOND_STRESS = 0.5  # Once a sentence has one stress, another needs this much less of a score.
 _USUAL_WORDS = 9
-_PRIOR_WORDS = (
-    25  # Until a speaker has said this many, the usual scores count for more than theirs.
-)
-_CENTRING = 0.5
+_PRIOR_WORDS = 25  # Until a speaker has said this many, the usual scores count for more.
+_CENTRING = 0.4
 
 
 def inputs(contrasts: Floats, cues: AcousticCues, states: Floats | None) -> Floats:
     """A row a word. A mean over more frames is surer, so states count by the root of its length.
 
-    Half of the sentence's mean state is taken away. It is mostly the voice, the language and the
-    room, but it also tells whether the sentence has a focus.
+    Length counts only as far as the spelling explains it, since a drawl adds no evidence. Part of
+    the sentence's mean state is taken away. It is mostly the voice, the language and the room, but
+    it also tells whether the sentence has a focus.
     """
     if states is None:
         return contrasts
-    seconds = cues.seconds.clip(max=0.8)
+    seconds = np.minimum(cues.seconds, 0.1 + 0.2 * cues.syllables).clip(max=0.8)
     states = states - _CENTRING * (seconds @ states) / seconds.sum()
     sureness = np.sqrt(seconds / 0.35)[:, None]
     return np.hstack([contrasts, sureness, sureness * states], dtype=np.float32)

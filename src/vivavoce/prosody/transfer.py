@@ -39,11 +39,10 @@ def restyle(sentence: Sentence, prosody: Prosody = "full", mapper: Mapper = _GLO
         return sentence
     pauses = moving.pauses(source, target, links)
     words = [replace(w, pause_s=s) for w, s in zip(style(target).words, pauses, strict=True)]
-    accented, share = moving.weak_accent(source)
     weak = {}
     for place, origin in moving.origins(source, target, links).items():
         if origin.stressed == words[place].stressed:
-            weak[place] = share if origin is accented else 0.0
+            weak[place] = moving.weak_share(origin, source)
             words[place] = replace(words[place], profile=mapper(origin, words[place], weak[place]))
     line = replace(target, words=moving.deaccented(words, weak), delivery=_delivery(source, target))
     return replace(sentence, target=_limit(line, prosody))
