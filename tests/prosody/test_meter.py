@@ -13,8 +13,9 @@ from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.backends.whisper.timing import stress_states
 from vivavoce.document import Delivery, Profile, Sentence, Word
+from vivavoce.prosody.cues import measure_cues
 from vivavoce.prosody.meter import Meter
-from vivavoce.prosody.stress import StressModel, background
+from vivavoce.prosody.stress import StressModel, background, inputs
 from vivavoce.protocols import RATE, Clip, Utterance
 from vivavoce.text.marks import make_line
 from vivavoce.text.words import bare
@@ -89,6 +90,12 @@ def test_in_a_question_the_accent_is_the_dip_before_the_high_end(accented):
     assert line.delivery.rise_st > 6
 
 
+def test_a_question_that_is_high_from_its_first_word_on_is_still_a_question():
+    utterance = tones([170] + [290] * 4 + [310], texts=["lala"] * 5 + ["lala?"])
+    assert measure_cues(utterance.clip, utterance.sentence.source.words).asking == 1
+    assert np.argmax([word.emphasis for word in measured(utterance).words]) == 0
+
+
 def test_the_threshold_follows_a_speaker_whose_words_all_score_high_but_not_their_stresses():
     model = StressModel.acoustic()
     threshold, _, usual = model.calibration
@@ -138,6 +145,15 @@ def test_hardship_does_not_create_stress(data, take, recognize, name, hardship):
         case "drawl":
             samples = prolonged(samples, words[-1])
     assert stressed(measured(recognize(samples, name[:2]))) == []
+
+
+def test_a_drawl_does_not_make_a_words_states_count_for_more():
+    def rows(seconds):
+        utterance = tones([120] * 3, seconds)
+        cues = measure_cues(utterance.clip, utterance.sentence.source.words)
+        return inputs(np.zeros((3, 0)), cues, np.eye(3))
+
+    assert rows(0.5) == pytest.approx(rows(0.8)) and rows(0.2)[0, 1] < rows(0.5)[0, 1]
 
 
 def test_a_long_silence_is_a_pause_and_stresses_neither_side(take, recognize):

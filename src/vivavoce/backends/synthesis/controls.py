@@ -26,9 +26,9 @@ AUDIBLE_ST = 0.5
 
 _VOWELS = frozenset("aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻäAIOQWY")
 _LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
-# The shares of a change that go to the stressed vowel, the consonants beside it, and the rest.
-# A vowel that takes nearly all the stretch is misheard.
-_STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6), (1, 1, 0.6), (1, 1, 0.7)
+# The shares of a change that go to the stressed vowel, the consonants beside it, and what comes
+# before and after. A vowel that takes nearly all the stretch is misheard. An accent ends in a fall.
+_STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6, 0.6), (1, 1, 0.6, 0.6), (1, 1, 0.7, 0.4)
 _GLIDE_S = 0.03  # Pitch and loudness take this long on either side of a change.
 _RISE_S = 0.3
 _NARROWEST, _NARROWEST_TONAL, _WIDEST = 0.55, 0.85, 1.6  # times the voice's own range
@@ -215,9 +215,9 @@ class PhraseControls:
     def _vowels(self, phones: Counts) -> NDArray[np.bool_]:
         return np.array([self._symbols[i] in _VOWELS | _LENGTH_AND_TONE for i in phones])
 
-    def _weights(self, phones: Counts, shares: tuple[float, float, float]) -> Reals:
+    def _weights(self, phones: Counts, shares: tuple[float, ...]) -> Reals:
         """By phone. In a word with no stress mark, as in Mandarin, every syllable counts."""
-        vowel, consonant, other = shares
+        vowel, consonant, before, after = shares
         symbols = "".join(self._symbols[index] for index in phones)
         vowels = self._vowels(phones)
         mark = symbols.rfind("ˈ") if "ˈ" in symbols else symbols.find("ˌ")
@@ -227,7 +227,7 @@ class PhraseControls:
             end = mark + 1
             while end < len(symbols) and vowels[end]:
                 end += 1
-            weights = np.full(len(symbols), other, float)
+            weights = np.where(np.arange(len(symbols)) < mark, before, after)
             weights[max(0, mark - 1) : end + 1] = consonant
             weights[mark:end] = vowel
         return weights.astype(float)
