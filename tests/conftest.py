@@ -13,6 +13,7 @@ os.environ["VIVAVOCE_QUALITY"] = "fast"
 from vivavoce import Pipeline
 from vivavoce.audio.encode import write_audio
 from vivavoce.document import Profile, Speaker
+from vivavoce.prosody.transfer import style
 from vivavoce.text.marks import make_line, parse_line
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -62,7 +63,7 @@ def synthetic(tmp_path_factory):
 
     @cache
     def say(text, language):
-        words = parse_line(text, language).words
+        words = style(parse_line(text, language)).words  # A real stress flattens what follows.
         line = make_line([replace(w, profile=STRESS) if w.stressed else w for w in words], language)
         speech = pipeline.voice(language, Speaker(voice=VOICES[language])).speak(line)
         path = folder / f"{language}{say.cache_info().currsize}.flac"
