@@ -12,6 +12,7 @@ from vivavoce.document import Speaker, Word
 from vivavoce.pipeline import Pipeline
 from vivavoce.text.marks import plain_line, plain_text
 from vivavoce.text.pronunciation.espeak import ipa
+from vivavoce.text.pronunciation.phonemes import pronounce, symbols_of
 from vivavoce.text.pronunciation.spelling import spell, spell_out
 from vivavoce.text.words import split_words
 
@@ -34,6 +35,20 @@ en | No. 1 on Main St. in St. Louis, U.S. | number one on Main Street in Saint L
 en | a 4-4-2 for £11million | a four, four, two for eleven million pounds
 en | bob@example.com | bob at example dot com
 en | ♪ IT IS MR. SMITH ♪ | It IS Mister Smith
+en | a lap of 27:05, on BA2490 | a lap of twenty-seven oh five, on BA-twenty-four ninety
+en | two MP3s, Boeing 747s | two MP-threes, Boeing seven forty-sevens
+en | 2 x 500mg on 20 sq ft | two by five hundred milligrams on twenty square feet
+en | 1-800-FLOWERS | one, eight hundred-FLOWERS
+fr | un but à 3:35, à 27:37 | un but à trois minutes trente-cinq, à vingt-sept minutes trente-sept
+fr | le match est à 20:45, en 2de | le match est à vingt heures quarante-cinq, en seconde
+fr | il fait 1m80 | il fait un mètre quatre-vingts
+de | 14½–13½ und 31:27 | vierzehneinhalb zu dreizehneinhalb und einunddreißig zu siebenundzwanzig
+de | das Tor um 20:15, nach 3:35 | das Tor um zwanzig Uhr fünfzehn, nach drei Minuten fünfunddreißig
+es | en el minuto 13:10, a las 13:10 | en el minuto trece diez, a las trece y diez
+de | mit dem neuen 17. Bezirk | mit dem neuen siebzehnten Bezirk
+es | 226.000 personas | doscientas veintiséis mil personas
+es | 150,000 coches y 1,25 km | ciento cincuenta mil coches y uno coma veinticinco kilómetros
+es | cuesta US$ 20 | cuesta veinte dólares
 fr | de 9h-17h, à 18 h 30 ou 1 h | de neuf heures à dix-sept heures, à dix-huit heures trente ou une heure
 fr | 2,5 Md€, 21 £, 0,50 € | deux virgule cinq milliards d'euros, vingt-et-une livres, cinquante centimes
 fr | Louis XIV, François Ier, le XIXe siècle | Louis quatorze, François premier, le dix-neuvième siècle
@@ -95,6 +110,21 @@ def test_every_word_stays_in_its_place(text, language):
     said = spell(words, language)
     assert len(said) == len(words) and said[-1].text == "end"
     assert not any(c.isdigit() for word in said for c in word.text)
+
+
+@pytest.mark.parametrize(
+    ("voice", "written", "sounds"),
+    [
+        ("en-us", "The U.S.A. and J. A. Smith", ["ɛseɪ", "dʒeɪ eɪ"]),
+        ("en-us", "A man has Q&A sessions", ["ɐ mæn", "eɪ sɛʃ"]),
+        ("fr", "6,6 % ou 10,5", ["sis viʁɡyl si puʁ", "dis viʁɡyl"]),
+        ("fr", "26 à 28, 31 à 27, 100 ans", ["vɛ̃tsis a", "œ̃ a vɛ̃t", "sɑ̃t ɑ̃"]),
+    ],
+)
+def test_letters_and_numbers_keep_their_last_sound(voice, written, sounds):
+    phones = pronounce(spell(split_words(written, voice[:2]), voice[:2]), voice)
+    said = symbols_of(phones).replace("ˈ", "")
+    assert all(sound in said for sound in sounds), said
 
 
 def test_am_and_pm_are_two_letters():

@@ -98,7 +98,9 @@ class Numerals:
         if (self.code == "de" and digits != "1") or self.is_a("no_noun", noun):
             return self.number(written)
         gender = "feminine" if self.is_a("feminine", noun) else "masculine"
-        return self.spell(int(digits), f"cardinal-{gender}")
+        said = self.spell(int(digits), f"cardinal-{gender}")
+        # ICU leaves the hundreds before "mil" masculine: doscientas mil personas.
+        return said.replace("ientos", "ientas") if gender == "feminine" else said
 
     def year(self, digits: str) -> str:
         year = int(digits)

@@ -1,7 +1,9 @@
 """Grapheme-to-phoneme conversion that keeps each phoneme's word."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -15,6 +17,19 @@ STOPS = frozenset(".?!")
 MARKS = STOPS | frozenset(",;:")
 _PUNCTUATION = str.maketrans("。…।؟、،؛—–", "...?,,;,,")
 _ACCENTS = {"en-GB": "en", "es-419": "es-419", "es-MX": "es-419", "pt": "pt-br", "pt-BR": "pt-br"}
+_UNCOUNTED = r"(?=\s(?:virgule|à|aux?|et|ou|en|de|du|des|contre|sur|dans|avec|par|les?|la)\b)"
+_RESPELLINGS = {
+    # espeak-ng takes these letters for the article.
+    "en": [(r"(?<=\b[A-Z]-)A\b|(?<=\b[A-Z]\s)A(?=\s[A-Z])|(?<=\w\s)A(?=\s[a-z])", "eigh")],
+    # It drops or links a number's last sound as if a noun followed, and does not link "cent ans".
+    "fr": [
+        (rf"\b([sd])ix{_UNCOUNTED}", r"\1isse"),
+        (rf"\bhuit{_UNCOUNTED}", "huite"),
+        (r"(?<!quatre-)vingt(?=-(?:sisse|huite))", "vinte"),
+        (r"(?<=-)un(?=\s(?:à|aux?|et|ou|en|avec)\b)", "hun"),
+        (r"\bcent(?=\s(?:ans|euros)\b)", "cente"),
+    ],
+}
 
 
 class Phone(NamedTuple):
@@ -39,8 +54,17 @@ def pronounce(words: Sequence[Word], voice: str, keep: str = "") -> list[Phone]:
     In a sentence words are linked and weakened, and espeak's spaces are not the text's. So the
     sentence is read whole, and then matched to its words as each is read alone.
     """
+    words = _respelled(words, voice)
     alone = [ipa(word.text, voice, keep) for word in words]
     return attribute(words, ipa(join_words(words), voice, keep), alone)
+
+
+def _respelled(words: Sequence[Word], voice: str) -> Sequence[Word]:
+    """With other spellings for the numbers and letters that espeak-ng would misread."""
+    text = "\n".join(word.text.replace("\n", " ") for word in words)
+    for pattern, spelling in _RESPELLINGS.get(voice[:2], ()):
+        text = re.sub(pattern, spelling, text)
+    return [replace(word, text=new) for word, new in zip(words, text.split("\n"), strict=False)]
 
 
 def attribute(words: Sequence[Word], sentence: str, alone: Sequence[str]) -> list[Phone]:

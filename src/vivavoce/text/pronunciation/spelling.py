@@ -16,6 +16,7 @@ _RULES = (
     symbols.addresses,
     roman.numerals,
     symbols.abbreviations,
+    numbers.thousands,
     dates.numeric_dates,
     numbers.telephones,
     amounts.currency_last,

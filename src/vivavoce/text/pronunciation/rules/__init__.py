@@ -25,7 +25,8 @@ def rewrite(pattern: str, say: Callable[[Match], str | None], text: str) -> str:
         if said.count("\n") == breaks:
             return said
         parts = " ".join(said.split()).rsplit(" ", breaks)
-        return "\n" * (breaks + 1 - len(parts)) + "\n".join(parts)
+        lines = "\n" * (breaks + 1 - len(parts)) + "\n".join(parts)
+        return " " * said.startswith(" ") + lines + " " * said.endswith(" ")
 
     return re.sub(pattern, shared, text)
 

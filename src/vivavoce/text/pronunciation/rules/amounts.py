@@ -82,6 +82,9 @@ def measures(text: str, language: Numerals) -> str:
     if language.code == "en":
         text = re.sub(r"\b(\d)['′] ?(\d\d?)(?:\"|″|''|”)", r"\1 foot \2", text)
         text = re.sub(r"(?<![\w.,])(\d\d?)p\b", lambda m: f"0.{m[1]:0>2} £", text)
+        text = re.sub(r"\bsq\.?(\s)(ft|km|mi|m)\b", r"sq\2\1", text)
+    if language.code == "fr":  # a height
+        text = re.sub(r"\b([12]m)(\d\d)\b", r"\1 \2", text)
     text = re.sub(r"(?<=\d)(\s?)[°º] ?([CF])\b", r"\1°\2", text)
     if "per" in language.words:
         text = rewrite(rf"(?:(?<=\d)|(?<=\d\s))({any_of(units)})/([^\W\d]+)", rate, text)

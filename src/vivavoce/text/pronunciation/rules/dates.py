@@ -77,6 +77,14 @@ def times(text: str, language: Numerals) -> str:
         parts = zip(m.groups(), ("h", "min", "sec"), strict=True)
         return " ".join(f"{int(n)} {unit}" for n, unit in parts if int(n)) or "0"
 
+    def elapsed(m: Match) -> str | None:
+        """Minutes and seconds: of a match, a race or a song."""
+        of_day = language.is_a("before_time", before(m)) or language.is_a("zone", after(m))
+        timed = language.is_a("before_elapsed", before(m)) or (in_play and not of_day)
+        if language.is_a("hour_word", after(m)) or not (timed or int(m[1]) > 24):
+            return None
+        return _elapsed(m[1], m[2], language)
+
     def clock(m: Match) -> str:
         return _time(m[1], m[2] or "0", language)
 
@@ -91,10 +99,23 @@ def times(text: str, language: Numerals) -> str:
         rf"{_HOUR}:{_MINUTE}\s([mM]inut\w+)", lambda m: f"{int(m[1])} {m[3]} {int(m[2])}", text
     )
     text = rewrite(rf"{_HOUR}:([0-5]\d):{_MINUTE}", duration, text)
+    in_play = re.search(rf"(?i)\b{language.pattern('in_play')}\b", text)
+    if "minutes" in language.words:
+        text = rewrite(rf"(?<![\d:.,])(\d\d?):{_MINUTE}", elapsed, text)
     text = rewrite(rf"{_HOUR}[:.]{_MINUTE}\s?{language.pattern('hour_word')}\b", clock, text)
     text = rewrite(rf"{_HOUR}\.{_MINUTE}(?!\s?[%€$])", dotted, text)
     hours = r"\s?[hH]\s?" if language.code in ("fr", "pt") else "h"
     return rewrite(rf"{_HOUR}(?::|{hours}){_MINUTE}(?:\s?min\b)?", clock, text)
+
+
+def _elapsed(minutes: str, seconds: str, language: Numerals) -> str:
+    word = language.words["minutes"].removesuffix("n" if language.code == "de" else "s")
+    word = word if int(minutes) == 1 else language.words["minutes"]
+    first = language.count(str(int(minutes)), word)
+    if not int(seconds):
+        return f"{first} {word}"
+    between = {"en": "oh" * (int(seconds) < 10), "es": ""}.get(language.code, word)
+    return f"{first} {between} {language.spell(int(seconds))}"
 
 
 def _time(hour_digits: str, minute_digits: str, language: Numerals) -> str:

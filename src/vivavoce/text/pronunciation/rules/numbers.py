@@ -17,6 +17,13 @@ _TELEPHONE = "|".join(
 _CHINESE_MEASURE_WORDS = "个位只本次天年岁歲周种種条條張张件名小分倍家块塊公万萬亿億千個"
 
 
+def thousands(text: str, language: Numerals) -> str:
+    """Mexico groups digits with a comma, and so at times does Whisper's Spanish: 150,000."""
+    if language.code != "es":
+        return text
+    return re.sub(r"(?<![\d.,])([1-9]\d{0,2}),(\d00)(?![\d%]|[.,]\d)", r"\1.\2", text)
+
+
 def telephones(text: str, language: Numerals) -> str:
     def group(digits: str) -> str:
         in_pairs = language.code == "fr" and len(digits) == 2
@@ -46,14 +53,18 @@ def ranges(text: str, language: Numerals) -> str:
     def say(m: Match) -> str | None:
         first, gap, mark, second = m.group(1, 2, 3, 4)
         whole = first.isdecimal() and max(len(first), len(second)) < 4
-        if mark == ":" and (gap or not whole or (int(first) <= 24 and len(second) == 2)):
+        # Only German writes scores with a colon so often that 31:27 is no time.
+        latest = 24 if language.code == "de" else 99
+        is_time = whole and int(first) <= latest and re.fullmatch(r"[0-5]\d", second)
+        if mark == ":" and (gap or not whole or is_time):
             return None
-        score = mark == ":" or (whole and len(first) < 3 and int(first) >= int(second))
+        halves = m.string.endswith("1/", 0, m.start())  # 14½-13½
+        score = mark == ":" or halves or (whole and len(first) < 3 and int(first) >= int(second))
         word = language.words.get("score" if score else "to") or language.words.get("to", "")
         return f"{first}{gap or ' '}{word}{gap or ' '}"
 
     first = r"(?<![\w:.,-])(\d[\d.,:]{0,20}?(?: ?%|[ap]m|[ap]\.m\.|h\d?\d?|st|nd|rd|th|[skm]|bn)?)"
-    return rewrite(rf"{first}(\s?)([-–~:])\2(?=(\d{{1,20}})(?!\d|-\d))", say, text)
+    return rewrite(rf"{first}(\s?)([-–~:])\2(?=(\d{{1,20}})(?!\d|-\d|-[A-Z]{{3}}))", say, text)
 
 
 def fractions(text: str, language: Numerals) -> str:
@@ -117,9 +128,29 @@ def cardinals(text: str, language: Numerals) -> str:
             return language.count(written, noun)
         return language.number(written)
 
+    if language.code == "en":
+        text = rewrite(r"(?<=[A-Z])(\d{3,4})\b(?![.,]\d)", lambda m: _code(m[1], language), text)
+        text = rewrite(r"(?<![\d.,])(\d{1,3})s\b", lambda m: _plural(m, language), text)
     text = re.sub(r"(?<=[A-Za-z])(?=\d)|(?<=\d)(?=[A-Za-z])", "-", text)
     text = re.sub(r"(?<=\d)[-–](?=\d)", ", ", text)  # The parts of 13-21-3 would run together.
     return rewrite(language.written, say, text)
+
+
+def _code(digits: str, language: Numerals) -> str | None:
+    """English says the digits of a flight or a model in pairs: BA2490, A380."""
+    first, last = digits[:-2], digits[-2:]
+    if first.startswith("0") or last == "00":
+        return None
+    return f"-{language.number(first)} {language.number(last).replace('zero', 'oh')}"
+
+
+def _plural(m: Match, language: Numerals) -> str | None:
+    """Of a named thing: MP3s, Boeing 747s."""
+    if not before(m)[:1].isupper():
+        return None
+    said = (len(m[1]) == 3 and _code(m[1], language)) or f"-{language.number(m[1])}"
+    glued = m.string[m.start() - 1].isalpha()
+    return re.sub("xs$", "xes", f"{said if glued else said[1:]}s")
 
 
 def _german(m: Match, language: Numerals) -> str | None:
@@ -127,7 +158,8 @@ def _german(m: Match, language: Numerals) -> str | None:
     word, ordinal = before(m).lower(), language.ordinal(int(m[1]))
     if word in ("der", "die", "das", "eine", "seine", "ihre"):
         return ordinal + "n" * (word == "der" and language.is_a("dative", before(m, 2)))
-    if language.is_a("declined", word):
+    adjective = before(m).islower() and word.endswith("en") and after(m)[:1].isupper()
+    if language.is_a("declined", word) or (adjective and language.is_a("declined", before(m, 2))):
         return f"{ordinal}n"
     if language.is_a("feminine", after(m)) and word in ("", "in"):
         return ordinal
