@@ -32,6 +32,7 @@ from vivavoce.translation.adequacy import WEIGHTS, error_log_odds, word_features
 from vivavoce.translation.embeddings import Embedder
 
 FALSE_ALARMS = 0.08  # on the good pairs that are held out of training
+WIDTH, RANK = 384, 8  # of a word's vector, before and after the narrow layer
 JOINERS = {"and", "but", "because", "which", "that", "when", "while", "if", "so", "who", "where"}
 
 
@@ -45,31 +46,29 @@ def texts(rows):
     return [{row["language"]: row["text"], **row.get("translations", {})} for row in rows]
 
 
-def corpora(folder, rng):
+def corpora(folder, rng, training):
     ntrex = texts(read(folder / "text/ntrex.jsonl.gz"))
     scenes = [[], []]
     for row in read(folder / "dialogue/manifest.jsonl"):
         scenes[zlib.crc32(row["scene"].encode()) % 2] += texts([row])
-    train = {
-        "ntrex": rng.sample(ntrex[:998], 300),
-        "mexpresso": rng.sample(texts(read(folder / "text/mexpresso.jsonl")), 400),
-        "dialogue": rng.sample(scenes[0], 200),
+    if not training:
+        czech = [{code: row[code] for code in ("en", "cs") if code in row} for row in scenes[1]]
+        return {
+            "dubbing": texts(read(folder / "dubbing/manifest.jsonl")),
+            "fleurs": texts(read(folder / "fleurs/manifest.jsonl")),
+            "dialogue": rng.sample(czech, 300),
+            "ntrex": rng.sample(ntrex[998:], 100),
+        }
+    sets = {
+        "ntrex": ntrex[:998],
+        "mexpresso": rng.sample(texts(read(folder / "text/mexpresso.jsonl")), 700),
+        "dialogue": scenes[0],
     }
     for code in ("ja", "zh"):
         with gzip.open(folder / f"text/tatoeba.en-{code}.tsv.gz", "rt", encoding="utf-8") as file:
             pairs = [line.rstrip("\n").split("\t") for line in file]
-        train[f"tatoeba {code}"] = [{"en": p[0], code: p[1]} for p in rng.sample(pairs, 150)]
-
-    def spoken(rows, *codes):
-        return [{code: row[code] for code in ("en", *codes) if code in row} for row in rows]
-
-    test = {
-        "dubbing": texts(read(folder / "dubbing/manifest.jsonl")),
-        "fleurs": texts(read(folder / "fleurs/manifest.jsonl")),
-        "dialogue": spoken(rng.sample(scenes[1], 150), "cs"),
-        "ntrex": rng.sample(ntrex[998:], 50),
-    }
-    return train, test
+        sets[f"tatoeba {code}"] = [{"en": p[0], code: p[1]} for p in rng.sample(pairs, 300)]
+    return sets
 
 
 def is_content(word, language):
@@ -119,56 +118,64 @@ def dropped(line, rng):
 
 
 def examples(name, rows, embedder, rng, training):
-    """The corpus, row, kind of error and features. English is paired with each other language."""
+    """The corpus, row, kind of error and features. English is paired with other languages."""
     lines = [{c: plain_line(t.replace("*", ""), c) for c, t in row.items()} for row in rows]
-    lines = [row for row in lines if "en" in row and all(line.words for line in row.values())]
-    pools = defaultdict(set)
+    lines = [r for r in lines if "en" in r and len(r) > 1 and all(x.words for x in r.values())]
+    pools = defaultdict(list)
     for line in (line for row in lines for line in row.values()):
         content = (peel(w.text)[1] for w in line.words[1:] if is_content(w, line.language))
-        pools[line.language].update(content)
-    pools = {code: sorted(pool) for code, pool in pools.items()}
+        pools[line.language] += content
+    vocabulary = sorted(set(pools["en"]))
 
     def variants(line):
-        pool = pools[line.language]
-        found = [("dropped", dropped(line, rng)), ("replaced", replaced(line, pool, rng))]
-        found += [("replaced", replaced(line, pool, rng)) for _ in range(training)]
+        """Drawn from running text, a new word is as common as a true one, and harder to find."""
+        common = rng.sample(pools[line.language], min(400, len(pools[line.language])))
+        found = [("dropped", dropped(line, rng)), ("common word", replaced(line, common, rng))]
+        kind, pool = ("common word", common) if training else ("any word", vocabulary)
+        found.append((kind, replaced(line, pool, rng)))
         return [(kind, changed) for kind, changed in found if changed]
 
     for number, row in enumerate(lines):
         english = row.pop("en")
-        others = rng.sample(list(row.values()), min(4, len(row)))
-        english_forms = [("good", english), *variants(english)]
-        pairs = [(kind, other, form) for other in others for kind, form in english_forms]
-        if training and number % 3 == 0:
-            pairs += [(kind, english, form) for kind, form in variants(others[0])]
+        others = rng.sample(list(row.values()), min(3 if training else 4, len(row)))
+        forms = [("good", english), *variants(english)]
+        pairs = [(kind, other, form) for other in others for kind, form in forms]
+        if training and number % 4 == 0:
+            forms = [("good", others[0]), *variants(others[0])]
+            pairs += [(kind, english, form) for kind, form in forms]
         for kind, a, b in pairs:
-            yield name, number, kind, word_features(a, b, embedder.embed(a), embedder.embed(b))
+            features = word_features(a, b, embedder.embed(a), embedder.embed(b))
+            yield name, number, kind, features.astype(np.float16)
 
 
-def train(data, epochs=12):
+def train(data, epochs=6):
     import torch
     from torch import nn
 
     torch.manual_seed(0)
-    held, used = ([e for e in data if (e[1] % 6 == 0) == side] for side in (True, False))
-    every = np.vstack([features for *_, features in used])
-    mean, scale = every.mean(axis=0), every.std(axis=0)
-    sizes = {"word1": (len(mean), 48), "word2": (48, 16), "pair1": (32, 32), "pair2": (32, 1)}
+    held, used = ([e for e in data if (e[1] // 10 % 6 == 0) == side] for side in (True, False))
+    sample = np.vstack([features for *_, features in used[::5]], dtype=np.float32)
+    mean, scale, own = sample.mean(axis=0), sample.std(axis=0), sample.shape[1] - WIDTH
+    mean[own:], scale[own:] = 0, 1 / 8
+    # The vectors pass through a narrow layer, or the network would learn the words by heart.
+    sizes = {"word1": (own + RANK, 64), "word2": (64, 24), "pair1": (48, 32), "pair2": (32, 1)}
     net = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in sizes.items()})
+    narrow = nn.Linear(WIDTH, RANK, bias=False)
     used.sort(key=lambda example: len(example[3]))
     batches = []
     for start in range(0, len(used), 64):
         part = used[start : start + 64]
-        rows = [torch.tensor((features - mean) / scale) for *_, features in part]
+        rows = [torch.tensor((features - mean) / scale).half() for *_, features in part]
         x = nn.utils.rnn.pad_sequence(rows, batch_first=True)
         real = torch.arange(x.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
         batches.append((x, real[..., None], torch.tensor([float(e[2] != "good") for e in part])))
-    optimizer = torch.optim.AdamW(net.parameters(), weight_decay=0.1)
+    optimizer = torch.optim.AdamW([*net.parameters(), narrow.weight], weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, epochs * len(batches))
     for _ in range(epochs):
         for index in torch.randperm(len(batches)):
             x, real, bad = batches[index]
-            words = net["word2"](net["word1"](x).relu())
+            vectors = nn.functional.dropout(narrow(x[..., own:].float()), 0.2)
+            words = net["word2"](net["word1"](torch.cat([x[..., :own], vectors], 2)).relu())
             pooled = words.masked_fill(~real, -1e4).amax(1), (words * real).sum(1) / real.sum(1)
             odds = net["pair2"](net["pair1"](torch.cat(pooled, 1)).relu())[:, 0]
             optimizer.zero_grad()
@@ -176,6 +183,8 @@ def train(data, epochs=12):
             optimizer.step()
             schedule.step()
     weights = {name: value.numpy() for name, value in net.state_dict().items()}
+    first, through = weights["word1.weight"], narrow.weight.detach().numpy()
+    weights["word1.weight"] = np.hstack([first[:, :own], first[:, own:] @ through])
     weights |= {"mean": mean, "scale": scale}
     good = [error_log_odds(features, weights) for _, _, kind, features in held if kind == "good"]
     weights["pair2.bias"] -= np.quantile(good, 1 - FALSE_ALARMS)
@@ -199,23 +208,23 @@ def main():
     parser.add_argument("--score-only", action="store_true", help="Score the shipped weights.")
     parser.add_argument("--cache", type=Path, help="A folder that keeps the features.")
     arguments = parser.parse_args()
-    embedder, rng = Embedder.load(Store()), random.Random(0)
+    embedder = Embedder.load(Store())
 
-    def features(sets, training):
+    def features(training):
         path = arguments.cache and arguments.cache / f"adequacy.{training}.pickle"
         if path and path.exists():
             return pickle.loads(path.read_bytes())
-        chance = random.Random(training)
-        data = [e for item in sets.items() for e in examples(*item, embedder, chance, training)]
+        rng = random.Random(0)
+        sets = corpora(arguments.corpora, rng, training)
+        data = [e for item in sets.items() for e in examples(*item, embedder, rng, training)]
         if path:
             path.write_bytes(pickle.dumps(data))
         return data
 
-    training, test = corpora(arguments.corpora, rng)
     if not arguments.score_only:
         WEIGHTS.parent.mkdir(exist_ok=True)
-        save_file(train(features(training, True)), WEIGHTS)
-    report("test", features(test, False))
+        save_file(train(features(training=True)), WEIGHTS)
+    report("test", features(training=False))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Whether a translation dropped, added or changed meaning, judged from the two texts alone.
 
-Each word of both sides is described by how well it is matched on the other side. A small network
-scores the words, pools them, and scores the pair. `scripts/train_adequacy.py` trains it on human
-translations, with and without planted errors.
+Each word of both sides is described by how well it is matched on the other side, and by its own
+vector, which tells whether it matters and whether it fits its sentence. A small network scores the
+words, pools them, and scores the pair. `scripts/train_adequacy.py` trains it on human translations,
+with and without planted errors.
 """
 
 from collections.abc import Mapping
@@ -44,12 +45,19 @@ def word_features(source: Line, target: Line, first: Embedding, second: Embeddin
         _side(source, target, first, second, likeness, spelling),
         _side(target, source, second, first, likeness.transpose(0, 2, 1), spelling.T),
     )
-    return np.vstack(sides, dtype=np.float32)
+    is_target = np.arange(len(source.words) + len(target.words)) >= len(source.words)
+    vectors = np.vstack([first.words[0], second.words[0]])
+    return np.column_stack([np.vstack(sides), is_target, vectors]).astype(np.float32)
 
 
 def similarity(first: Embedding, second: Embedding) -> float:
     a, b = first.sentence, second.sentence
     return float(a @ b / np.linalg.norm(a) / np.linalg.norm(b))
+
+
+def recall(source: Embedding, target: Embedding) -> float:
+    """BERTScore's: how well the source's words are matched, on average over them and the layers."""
+    return float((source.words @ target.words.transpose(0, 2, 1)).max(axis=2).mean())
 
 
 def _side(

@@ -9,15 +9,15 @@ from vivavoce.protocols import Translation
 from vivavoce.text.languages import base
 from vivavoce.text.marks import plain_line
 from vivavoce.text.meaning.checks import checks, is_much_shorter
-from vivavoce.translation.adequacy import error_log_odds, similarity, word_features
+from vivavoce.translation.adequacy import error_log_odds, recall, similarity, word_features
 from vivavoce.translation.links import WordLinker
 
 # A logistic model of whether the meaning was kept, given `evidence`. It was fitted to Whisper's
 # translations of the dev half of `benchmarks/into_english.py`: their chrF, and model-made labels.
-_BIAS, _WEIGHTS = 1.83, (-0.135, -2.26, 2.35, 0.81)
+_BIAS, _WEIGHTS = -0.89, (-0.114, -2.47, 3.17, 0.83, 5.06)
 # Models are more literal than the people whose translations set the threshold. So a model's own
 # doubt, in nats a token, counts toward the flag with this weight.
-_DOUBT = 3.0
+_DOUBT = 4.5
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,12 @@ class QualityEstimator:
         return evidence[0] - _DOUBT * evidence[2] > 0, (1 + math.tanh(odds / 2)) / 2
 
     def evidence(self, sentence: Sentence, target: Line, confidence: float) -> list[float]:
-        """The log odds of an error, the texts' distance, and how sure the two models were."""
+        """The log odds of an error, the texts' distance, the two models' doubt, and the recall."""
         embed, source = self.linker().embedder.embed, sentence.source
         vectors = embed(source), embed(target)
         return [
             error_log_odds(word_features(source, target, *vectors)),
             math.sqrt(max(0, 1 - similarity(*vectors))),
             *(math.log(max(each, 0.01)) for each in (confidence, sentence.confidence)),
+            recall(*vectors),
         ]
