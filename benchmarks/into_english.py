@@ -1,10 +1,12 @@
 """chrF of speech translated into English, and how well `confidence` ranks the clips.
 
-    python benchmarks/into_english.py CORPORA FOLDER SYSTEM... [--half dev] [--clips 12]
+    python benchmarks/into_english.py CORPORA FOLDER SYSTEM... [--half dev] [--clips 12] [--from cs]
 
 A system is a `--quality`, or `peer`: faster-whisper medium, int8 and greedy. Each is told the
 language. FOLDER keeps every translation, so that nothing is run twice. Case and punctuation are
 not scored, since most references of `fleurs` have none. Everything was tuned on the dev half.
+The ranges hold 95% of bootstrap samples. A system is compared with the peer on the clips that
+FOLDER has for both.
 """
 
 import argparse
@@ -19,7 +21,7 @@ from pathlib import Path
 import numpy as np
 from peer import MODELS
 from sacrebleu.metrics import CHRF
-from scipy.stats import spearmanr
+from scipy.stats import bootstrap, spearmanr
 
 from vivavoce import Pipeline
 from vivavoce.text.marks import plain_text
@@ -86,16 +88,45 @@ def chrf(texts, references):
     return CHRF().corpus_score(list(map(plain, texts)), [list(map(plain, references))]).score
 
 
-def report(code, rows, results):
-    texts = [" ".join(s["text"] for s in sentences) for sentences in results]
-    references = [row["translations"]["en"] for row in rows]
-    print(f"  {code} ({len(rows)} clips): chrF {chrf(texts, references):.1f}", end="")
-    if all("confidence" in s for sentences in results for s in sentences):
-        sure = [np.mean([s["confidence"] for s in sentences] or [0]) for sentences in results]
-        scores = [chrf([a], [b]) for a, b in zip(texts, references, strict=True)]
-        flagged = np.mean([bool(s["flags"]) for sentences in results for s in sentences])
-        print(f", rank correlation {spearmanr(sure, scores)[0]:.2f}, flagged {flagged:.0%}", end="")
-    print(flush=True)
+def ranged(measure, *columns, digits):
+    """The measure over paired columns, and its range."""
+
+    def on(drawn):
+        return measure(*([column[int(i)] for i in drawn] for column in columns))
+
+    indices = np.arange(len(columns[0]))
+    found = bootstrap([indices], on, n_resamples=200, method="percentile", random_state=0)
+    low, high = found.confidence_interval
+    return f"{on(indices):+.{digits}f} ({low:+.{digits}f} to {high:+.{digits}f})"
+
+
+def english(path):
+    return " ".join(sentence["text"] for sentence in json.loads(path.read_text()))
+
+
+def report(code, rows, folder):
+    paths = [folder / f"{row['id']}.json" for row in rows]
+    texts, references = list(map(english, paths)), [row["translations"]["en"] for row in rows]
+    print(f"  {code} ({len(rows)} clips): chrF {chrf(texts, references):.1f}", flush=True)
+    if folder.name == "peer":
+        return
+    results = [json.loads(path.read_text()) for path in paths]
+    sure = [np.mean([s["confidence"] for s in sentences] or [0]) for sentences in results]
+    scores = [chrf([a], [b]) for a, b in zip(texts, references, strict=True)]
+    flagged = np.mean([bool(s["flags"]) for sentences in results for s in sentences])
+    correlation = ranged(lambda a, b: spearmanr(a, b)[0], sure, scores, digits=2)
+    print(f"    rank correlation {correlation}, flagged {flagged:.0%}")
+    theirs = [folder.with_name("peer") / path.name for path in paths]
+    both = [
+        (text, english(path), reference)
+        for text, path, reference in zip(texts, theirs, references, strict=True)
+        if path.exists()
+    ]
+    if len(both) > 1:
+        lead = ranged(
+            lambda a, b, to: chrf(a, to) - chrf(b, to), *zip(*both, strict=True), digits=1
+        )
+        print(f"    against the peer on {len(both)} clips: {lead}")
 
 
 def main():
@@ -105,8 +136,10 @@ def main():
     parser.add_argument("systems", nargs="+", choices=["peer", "fast", "balanced", "best"])
     parser.add_argument("--half", choices=["dev", "test"], default="test")
     parser.add_argument("--clips", type=int, default=12, help="The most in each language.")
+    parser.add_argument("--from", nargs="+", dest="languages", help="Only these languages.")
     arguments = parser.parse_args()
     sets = clips(arguments.corpora, arguments.half, arguments.clips)
+    sets = {code: sets[code] for code in arguments.languages or sets}
     everything = [row for rows in sets.values() for row in rows]
     for system in arguments.systems:
         (folder := arguments.folder / system).mkdir(parents=True, exist_ok=True)
@@ -124,7 +157,7 @@ def main():
             paths[row["id"]].write_text(json.dumps(result))
         print(f"{system}: {len(new)} clips run, in {time.process_time() - began:.0f} CPU seconds")
         for code, rows in (*sets.items(), ("all", everything)):
-            report(code, rows, [json.loads(paths[row["id"]].read_text()) for row in rows])
+            report(code, rows, folder)
 
 
 if __name__ == "__main__":
