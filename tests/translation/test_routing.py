@@ -172,7 +172,7 @@ def test_offline_a_refusal_counts_also_for_a_language_with_one_text_model(empty)
 def test_whisper_takes_text_only_into_english_and_only_if_no_text_model_can_be_had(empty, caplog):
     refuse(empty, "fr")
     assert Router(empty, whisper=whisper).load("fr", "en", speech=False) == "whisper"
-    assert "Using whisper on synthetic speech" in caplog.text
+    assert "read aloud for whisper to translate" in caplog.text
     with pytest.raises(ModelUnavailableError, match="opus-mt-en-fr"):
         Router(empty, whisper=whisper).load("en", "fr", speech=False)
     with pytest.raises(ModelUnavailableError, match="opus-mt-fr-en"):

@@ -95,7 +95,13 @@ def _passages(
     while batch := list(islice(numbered, size)):
         yield (passage := _Passage(batch, before, recent[0] if recent else None))
         recent.append(passage.done)
-        before = (*before, *(u.sentence for u in batch if u.sentence.source.words))[-HISTORY:]
+        before = (*before, *(_drafted(u) for u in batch if u.sentence.source.words))[-HISTORY:]
+
+
+def _drafted(utterance: Utterance) -> Sentence:
+    """With the recogniser's own English, which later sentences need not wait for."""
+    sentence, english = utterance.sentence, utterance.byproducts.english
+    return replace(sentence, target=plain_line(english, "en")) if english else sentence
 
 
 def _translated(

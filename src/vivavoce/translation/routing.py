@@ -17,12 +17,19 @@ from vivavoce.models.store import Store
 from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base, language, languages
 from vivavoce.text.marks import plain_line, plain_text
+from vivavoce.text.meaning.checks import Judge
+from vivavoce.translation.combination import Combination
 
 log = logging.getLogger(__name__)
 
 _OTHER_WAYS = (
     "name a model's folder or an OpenAI-compatible endpoint with --translator, "
     "give pairs of sentences with --phrasebook, or run `vivavoce train translator`"
+)
+_READ_ALOUD = (
+    "No text model can be had, so the text is read aloud for %s to translate. A sentence that it "
+    "mishears is flagged, or left untranslated. For a better result, name a text model or an "
+    "endpoint with --translator. (%s.)"
 )
 
 
@@ -31,6 +38,7 @@ class _Leg:
     to: str
     load: Callable[[], Translator]
     named: bool = False  # it is the translator that the user named
+    heard: bool = False  # Whisper translates the speech itself
 
 
 class Router:
@@ -39,6 +47,9 @@ class Router:
     `named` is the user's text model, or gives a translator for any pair. It must serve some leg of
     each route. `whisper` gives the translator of speech into English, if the recogniser has one.
     It also takes text, when no text model can be had.
+
+    With a `judge`, speech into English is translated by a combination of Whisper and a text model:
+    the one that was named or, at the best quality, the catalogue's.
     """
 
     name = "by route"  # `load` names a route's models.
@@ -50,14 +61,17 @@ class Router:
         quality: str = "balanced",
         named: str | Callable[[], Translator] | None = None,
         whisper: Callable[[], Translator] | None = None,
+        judge: Judge | None = None,
         device: str = "cpu",
     ) -> None:
         self._store, self._registry = store, ModelRegistry(store, device)
         self._quality, self._whisper = quality, whisper
+        self._judge = judge
         self._any_pair = named if callable(named) else None
         self._model = named_model(named) if named and isinstance(named, str) else None
         self._warn = cache(log.warning)  # once for each message
         self._into_english = cache(self._model_or_whisper)
+        self._whisper_with = cache(self._whisper_and_model)
 
     def check(self, source: str | None, to: str, *, speech: bool) -> None:
         """Refuse a pair that nothing serves. `source` is None while it is not known."""
@@ -69,7 +83,7 @@ class Router:
             try:
                 self._open(leg)
             except ModelUnavailableError as error:
-                if leg.to == to or leg.load is self._whisper:
+                if leg.to == to or leg.heard:
                     raise
                 way = f"the way from {_pair(source, to)} leads through English"
                 raise ModelUnavailableError(f"{way}, but {error}") from error
@@ -83,7 +97,7 @@ class Router:
     def uses_whisper(self, source: str | None, to: str) -> bool:
         """Whether the recogniser should translate speech in this language as it listens."""
         route = self._route(source or ANY, to, speech=True)
-        return any(leg.load is self._whisper for leg in route or ())
+        return any(leg.heard for leg in route or ())
 
     def translate(
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
@@ -132,7 +146,7 @@ class Router:
         try:
             return leg.load()
         except ModelUnavailableError as error:
-            if leg.load is self._whisper:
+            if leg.heard:
                 raise
             raise ModelUnavailableError(
                 f"no translator into {language(leg.to).name} can be had: {error}. "
@@ -165,7 +179,7 @@ class Router:
             route = self._route(source, to, speech)
             return None if route and self._ignores_named(route) else route
         if self._any_pair:
-            return [_Leg(to, self._any_pair, named=True)]
+            return [leg] if (leg := self._leg(ANY, to, speech)) else None
         if self._model:
             served = (
                 self._usable(code, to, speech) for code in dict.fromkeys(["en", *languages()])
@@ -188,20 +202,42 @@ class Router:
             return None
         # One many-language model does better in a single step than through English.
         alike = self._best(source, "en") == self._best("en", to) == self._best(source, to)
-        if direct and alike and not (first.named or second.named or first.load is self._whisper):
+        if direct and alike and not (first.named or second.named or first.heard):
             return [direct]
         return [first, second]
 
     def _leg(self, source: str, to: str, speech: bool) -> _Leg | None:
-        if self._any_pair:
-            return _Leg(to, self._any_pair, named=True)
+        heard = bool(speech and self._whisper and base(to) == "en")
+        named = self._any_pair
         if self._model and find(self._registry.pairs(self._model), source, to):
-            return _Leg(to, partial(self._registry.load, [self._model]), named=True)
-        if speech and self._whisper and base(to) == "en":
-            return _Leg(to, self._whisper)
+            named = partial(self._registry.load, [self._model])
+        if named:
+            return _Leg(to, partial(self._named_and_whisper, named) if heard else named, named=True)
         models = choices(source, to, self._quality)
+        if heard:
+            return _Leg(to, partial(self._whisper_with, models), heard=True)
         load = self._into_english if base(to) == "en" else self._registry.load
         return _Leg(to, partial(load, models)) if models else None
+
+    def _named_and_whisper(self, named: Callable[[], Translator]) -> Translator:
+        first = named()
+        if self._whisper and self._judge and self._quality != "fast":
+            with suppress(UnsupportedError):  # This Whisper only transcribes.
+                always = self._quality == "best"
+                return Combination(first, self._whisper(), self._judge, always, named=True)
+        return first
+
+    def _whisper_and_model(self, models: tuple[Model, ...]) -> Translator:
+        assert self._whisper
+        whisper = self._whisper()
+        if models and self._judge and self._quality == "best":
+            try:
+                return Combination(whisper, self._registry.load(models), self._judge, always=True)
+            except ModelUnavailableError as error:
+                self._warn(
+                    "%s translates without a text model, because %s.", whisper.name, str(error)
+                )
+        return whisper
 
     def _model_or_whisper(self, models: tuple[Model, ...]) -> Translator:
         try:
@@ -210,8 +246,7 @@ class Router:
             if self._whisper and self._store.may_replace(error):
                 with suppress(ModelUnavailableError, UnsupportedError):
                     whisper = self._whisper()
-                    message = "Using %s on synthetic speech to translate text, because %s."
-                    self._warn(message, whisper.name, str(error))
+                    self._warn(_READ_ALOUD, whisper.name, str(error))
                     return whisper
             raise
 

@@ -2,20 +2,24 @@
 
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from vivavoce import Pipeline
+from vivavoce import Pipeline, plugins
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.translator import WhisperTranslator
-from vivavoce.document import Sentence
+from vivavoce.document import Document, Flag, Sentence, Speaker
 from vivavoce.dub.voices import Voices
 from vivavoce.listen.sentences.splicing import join
 from vivavoce.models.store import Store
-from vivavoce.protocols import RATE, Byproducts, Clip, Utterance
-from vivavoce.text.marks import plain_line, plain_text
+from vivavoce.parallel import once
+from vivavoce.protocols import RATE, Byproducts, Clip, Translation, Utterance
+from vivavoce.text.marks import plain_line
+from vivavoce.translation.estimation import QualityEstimator
+from vivavoce.translation.links import WordLinker
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "concert.opus"
 SAID = "Le concert est dimanche, et nous avons déjà nos billets."
@@ -49,6 +53,34 @@ def test_given_words_that_are_not_those_of_the_sound_are_what_is_translated(whis
     assert "Thursday" in text and "Sunday" not in text
 
 
+def test_text_that_is_misheard_when_read_aloud_is_not_translated(whisper, caplog):
+    voices = Voices(Store(), "fast")
+    robot = replace(
+        whisper,
+        voice=lambda tag: voices.cast(tag, Speaker(voice="espeak")),
+        judge=QualityEstimator(once(lambda: WordLinker.load(Store()))),
+    )
+    sentence = Sentence(
+        plain_line("目睹第一次世界大战中的肆虐残暴后，各国都渴望避免重蹈覆辙。", "zh")
+    )
+    assert robot.translate([Utterance(sentence)], "en") == [
+        Translation("", 0.0, (Flag.UNTRANSLATED,))
+    ]
+    voices.cast("sw", heard=False)
+    assert not caplog.text
+
+
+def test_an_edit_that_cannot_be_translated_keeps_its_old_english_with_a_flag(monkeypatch, caplog):
+    declined = [Translation("", 0.0, (Flag.UNTRANSLATED,))]
+    scripted = SimpleNamespace(name="scripted", translate=lambda *_: declined)
+    monkeypatch.setattr(plugins, "find", lambda kind, name: name and (lambda: scripted))
+    source = replace(plain_line("Il pleut.", "fr"), text="Il neige.")
+    document = Document(sentences=(Sentence(source, plain_line("It rains.", "en"), id=1),))
+    [kept] = Pipeline(to="en", translator="scripted").revise(document, {}).sentences
+    assert (kept.target.text, kept.flags) == ("It rains.", (Flag.UNTRANSLATED,))
+    assert "edit its target too" in caplog.text
+
+
 def test_a_sentence_of_two_windows_keeps_its_order_and_its_corrections(whisper):
     pipeline, samples = Pipeline(language="fr"), load(EXAMPLE)
     [whole] = pipeline.recognize(Clip(samples)).windows
@@ -64,14 +96,15 @@ def test_best_searches_every_sentence_with_the_english_before_it(monkeypatch):
     prompts, decode = [], Whisper.decode
 
     def spy(engine, encoding, spoken, tasks, prompt=None):
-        prompts.extend(prompt for task in tasks if task.width == 4)
+        prompts.extend(prompt for task in tasks if task.width == 8)
         return decode(engine, encoding, spoken, tasks, prompt)
 
     monkeypatch.setattr(Whisper, "decode", spy)
+    monkeypatch.setattr("vivavoce.translation.routing.choices", lambda *_: ())  # no text model
     twice = np.tile(np.pad(load(EXAMPLE), (0, 2 * RATE)), 2), RATE
     pipeline = Pipeline(to="en", language="fr", quality="best", recognizer="small")
-    first, second = pipeline.run(twice, speak=False).sentences
-    assert prompts == ["", plain_text(first.target)]
+    _, second = pipeline.run(twice, speak=False).sentences
+    assert sorted(prompts)[0] == "" and "Sunday" in sorted(prompts)[1] and len(prompts) == 2
     assert "tickets" in second.target.text
 
 

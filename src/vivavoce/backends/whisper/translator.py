@@ -1,7 +1,8 @@
 """Whisper as a translator, from speech in any of its languages into English.
 
 Whisper cannot translate text: given a transcript as its prompt, it copies it. So text that was
-corrected, or never spoken, is said by a synthetic voice, and Whisper translates that.
+corrected, or never spoken, is said by a synthetic voice, and Whisper translates that. The English
+of speech that it mishears is nonsense, so that is declined.
 """
 
 import math
@@ -13,11 +14,12 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz import fuzz
 
 from vivavoce.audio.decode import resample
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
-from vivavoce.backends.whisper.spec import FRAME_S, SLOTS
+from vivavoce.backends.whisper.spec import FRAME_S
 from vivavoce.backends.whisper.term_bias import TermBias
 from vivavoce.backends.whisper.vocabulary import Vocabulary
 from vivavoce.document import Flag, Line, Sentence
@@ -28,20 +30,25 @@ from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
 from vivavoce.text.names import respelled_names
+from vivavoce.text.pronunciation.spelling import spell_out
 from vivavoce.text.script import to_script
 from vivavoce.text.sentences import joined, sentences
 from vivavoce.text.words import peel
 
-_BEAM = 4
+_BEAM, _WIDE_BEAM = 4, 8
+_EARLIER = 2  # sentences in the prompt
 _CHARACTERS_PER_S = 22  # English beyond this does not fit the sentence's time, even hurried.
+_LIKELY = 0.5  # a judged confidence
 _NEARLY_AS_GOOD = 0.9  # of the best one's confidence
 _LONGEST_S = 25  # of synthetic speech in one window
+_HEARD = 0.97  # the share of a text's letters that must be heard in its synthetic reading
+_DECLINED = Translation("", 0.0, (Flag.UNTRANSLATED,))
 _OTHER_SCRIPT = re.compile(rb"[\xcd-\xe0\xe3-\xef]")  # first bytes in UTF-8, from Greek onward
 
 
 @dataclass(frozen=True)
 class WhisperTranslator:
-    """`balanced` searches again for a flagged translation, and `best` for every one.
+    """`balanced` searches again for a doubtful translation, and `best` for every one.
 
     That search has a beam, and the English before it as a prompt if that is known. With `brief`,
     a translation that is too long to dub comes with shorter ones.
@@ -62,17 +69,21 @@ class WhisperTranslator:
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
     ) -> list[Translation]:
         earlier = [s.target for s in context if s.target and base(s.target.language) == "en"]
-        prompt = " ".join(map(plain_text, earlier)) if len(utterances) == 1 else ""
-        return list(ordered_map(partial(self._translate, prompt=prompt), utterances, SLOTS))
+        prompt = " ".join(map(plain_text, earlier[-_EARLIER:])) if len(utterances) == 1 else ""
+        work = partial(self._translate, prompt=prompt)
+        return list(ordered_map(work, utterances, self.engine.network.slots))
 
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
         if clip is None:
             return self._from_text(sentence)
         english, encoding = byproducts.english, once(lambda: self._encoding(clip, byproducts.spans))
-        if utterance.reworded and not self._is_heard(sentence.source, encoding()):
-            both = self._from_text(sentence), self._from_sound(sentence, clip.samples, encoding)
-            return self._best(sentence, both)
+        if utterance.reworded and self._share_heard(sentence.source, encoding()) < 1:
+            read = self._from_text(sentence)
+            said = self._from_sound(sentence, clip.samples, encoding)
+            if read.text:
+                return self._best(sentence, [read, said])
+            return replace(said, flags=(*said.flags, Flag.MEANING))  # It lacks the correction.
         given = Translation(english, _confidence(byproducts.english_logprobs)) if english else None
         return self._from_sound(sentence, clip.samples, encoding, given, prompt)
 
@@ -93,37 +104,45 @@ class WhisperTranslator:
             first = self._decode(source, encoding(), 1, spellings)[0]
         long = self.brief and len(first.text) > _CHARACTERS_PER_S * len(samples) / RATE
         if long or self._is_doubted(sentence, first):
-            more = self._decode(source, encoding(), _BEAM, spellings, prompt)
+            width = _WIDE_BEAM if self.quality == "best" else _BEAM
+            more = self._decode(source, encoding(), width, spellings, prompt)
             return self._best(sentence, [first, *more])
         return first
 
     def _is_doubted(self, sentence: Sentence, answer: Translation) -> bool:
-        if self.quality == "balanced":
-            return bool(self.judge(sentence, answer, "en").flags)
-        return self.quality == "best"
+        if self.quality != "balanced":
+            return self.quality == "best"
+        judged = self.judge(sentence, answer, "en")
+        # A search gained nothing where the meaning was doubted but more likely kept than not.
+        return any(flag != Flag.MEANING or judged.confidence < _LIKELY for flag in judged.flags)
 
     def _from_text(self, sentence: Sentence) -> Translation:
         source = sentence.source
         parts = sentences(plain_text(source), source.language)
-        return joined([self._from_synthetic(plain_line(p, source.language)) for p in parts], "en")
+        return _whole([self._from_synthetic(plain_line(part, source.language)) for part in parts])
 
     def _from_synthetic(self, line: Line) -> Translation:
         if not any(map(str.isalpha, line.text)):
             return Translation(plain_text(line))
         voice = self.voice(line.language)
         if len(line.words) > 1 and voice.duration(line) > _LONGEST_S:
-            return joined([self._from_synthetic(half) for half in _halves(line)], "en")
+            return _whole([self._from_synthetic(half) for half in _halves(line)])
         speech = voice.speak(line)
         samples = np.pad(resample(speech.samples, speech.rate, RATE), RATE // 4)
-        return self._from_sound(Sentence(line), samples, once(lambda: self._encode(samples)))
+        sentence, encoding = Sentence(line), self._encode(samples)
+        answer = self._from_sound(sentence, samples, lambda: encoding)
+        # Where the judge finds the English right, it matters little what was heard.
+        is_likely = self.judge(sentence, answer, "en").confidence >= _LIKELY
+        return answer if is_likely or self._share_heard(line, encoding) >= _HEARD else _DECLINED
 
-    def _is_heard(self, source: Line, encoding: Encoding) -> bool:
-        """Whether Whisper hears just these words, but for the spelling of names."""
+    def _share_heard(self, source: Line, encoding: Encoding) -> float:
+        """How much of the text Whisper hears, but for the spelling of names and numbers."""
         [[best]] = self.engine.decode(encoding, source.language, [DecodingTask("transcribe")])
         text = self.engine.vocabulary.text(best.tokens)
         for wrong, right in respelled_names(text, source).items():
             text = text.replace(wrong, right)
-        return _letters(text, source.language) == _letters(source.text, source.language)
+        both = (_letters(each, source.language) for each in (text, plain_text(source)))
+        return fuzz.ratio(*both) / 100
 
     def _spellings(self, source: Line, english: str) -> list[str]:
         """The glossary's terms that the English lacks, and the names that it spells otherwise."""
@@ -181,6 +200,11 @@ def _confidence(logprobs: Sequence[float]) -> float:
     return math.exp(fmean(logprobs or [0]))
 
 
+def _whole(parts: Sequence[Translation]) -> Translation:
+    """Without one of its parts, a translation would mislead."""
+    return _DECLINED if _DECLINED in parts else joined(parts, "en")
+
+
 def _halves(line: Line) -> tuple[Line, Line]:
     """Cut at the punctuation nearest to the middle, if there is any near it."""
     words, middle = line.words, len(line.words) // 2
@@ -190,7 +214,7 @@ def _halves(line: Line) -> tuple[Line, Line]:
 
 
 def _letters(text: str, language: str) -> str:
-    return "".join(filter(str.isalnum, to_script(text, language).casefold()))
+    return "".join(filter(str.isalnum, to_script(spell_out(text, language), language).casefold()))
 
 
 @cache

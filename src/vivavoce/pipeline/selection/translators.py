@@ -55,9 +55,7 @@ class TranslatorSelection:
     @property
     def lag(self) -> int:
         """How many batches back the translations lie that a batch is shown; 0 if it needs none."""
-        options = self._resources.options
-        prompted = self._by_whisper and options.quality == "best" and base(options.to or "") == "en"
-        return REQUESTS if self._by_chat else int(prompted)
+        return REQUESTS if self._by_chat else 0
 
     def check(self, source: str | None, to: str, *, speech: bool) -> None:
         if self._is_unwritten(source) and base(to) not in map(base, known := self.targets(source)):
@@ -206,9 +204,10 @@ class TranslatorSelection:
                 raise UnsupportedError(
                     f"{resources.whisper().name} cannot translate; choose another --recognizer"
                 )
+            voices = resources.shared(Voices, resources.store, options.quality)
             return WhisperTranslator(
                 resources.whisper(),
-                resources.shared(Voices, resources.store, options.quality).cast,
+                partial(voices.cast, heard=False),
                 self.judge,
                 self._terms,
                 options.quality,
@@ -221,6 +220,7 @@ class TranslatorSelection:
                 quality=options.quality,
                 named=self._named(),
                 whisper=whisper if model and model.details.get("translates", True) else None,
+                judge=None if plugins.find("translators", options.translator) else self.judge,
                 device=chosen_device(options.device),
             )
 
