@@ -75,8 +75,13 @@ class Voices:
         speaker: Speaker | None = None,
         taken: Collection[str] = (),
         voiceprint: Floats | None = None,
+        *,
+        heard: bool = True,
     ) -> Voice:
-        """The speaker's named voice; else the most like them, unlike those already `taken`."""
+        """The speaker's named voice; else the most like them, unlike those already `taken`.
+
+        The faults of a voice get a notice only if its speech will be `heard` by people.
+        """
         speaker = speaker or Speaker()
         self.check(tag, speaker.voice)
         if speaker.voice:
@@ -85,7 +90,8 @@ class Voices:
         choices = ranked(self._candidates(tag), person, taken)
         for choice in choices:
             if voice := self._attempt(choice, tag, person, taken):
-                self._explain(choice, choices[0], tag, person)
+                if heard:
+                    self._explain(choice, choices[0], tag, person)
                 return voice
         raise ModelUnavailableError(next(iter(self._unavailable.values()), "no voice can be had"))
 

@@ -124,15 +124,22 @@ class _Reviser:
             context = RunContext(self.backends, SessionState())
             ((fresh,),) = translate([bare_source], context, batch=1, alternatives=False)
         except (UnsupportedError, ModelUnavailableError) as error:
-            logger.warning(
-                "sentence %d: its source was edited, but cannot be translated again, so edit its "
-                "target too (%s)",
-                sentence.id,
-                error,
-            )
-            target = sentence.target or Line(self.backends.options.to or "und", "")
-            return self._relinked(replace(sentence, target=target)).flagged(Flag.UNTRANSLATED)
+            return self._outdated(sentence, str(error))
+        declined = Flag.UNTRANSLATED in fresh.flags and not (fresh.target and fresh.target.words)
+        if declined and sentence.target and sentence.target.words:
+            return self._outdated(sentence, "the translator gave no answer that can be trusted")
         return fresh
+
+    def _outdated(self, sentence: Sentence, cause: str) -> Sentence:
+        """With its old translation, flagged."""
+        logger.warning(
+            "sentence %d: its source was edited, but cannot be translated again, so edit its "
+            "target too (%s)",
+            sentence.id,
+            cause,
+        )
+        target = sentence.target or Line(self.backends.options.to or "und", "")
+        return self._relinked(replace(sentence, target=target)).flagged(Flag.UNTRANSLATED)
 
     def _restyled(self, sentence: Sentence) -> Sentence:
         """With new links, checks and profiles for a target whose marks stand as they are."""
