@@ -17,7 +17,7 @@ from hearing import Example, Trainer
 from mapping import fit_mapper, parallel_links, risings
 from material import States, encoded, variants
 from safetensors.numpy import save_file
-from takes import Take, emphasis_takes, plain_takes
+from takes import Take, emphasis_takes, plain_takes, scored_takes
 from validation import report_hearing
 
 from vivavoce.backends.whisper.engine import Whisper
@@ -37,7 +37,7 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
             path.write_bytes(pickle.dumps(make()))
         return pickle.loads(path.read_bytes())
 
-    # Small's words and times serve for every size.
+    # Small's words and times serve to train every size.
     real = kept("emphasis", lambda: list(emphasis_takes(data, whisper("small"))))
     plain = kept("plain", lambda: list(plain_takes(data, whisper("small"))))
     others = kept("variants", lambda: list(variants([*real, *plain], data)))
@@ -61,6 +61,11 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
         report_hearing(heard, left_out)
         if speaking:
             speaking.report(heard, name, left_out)
+        if size == "medium":  # It recognises far more words than small, which helps it.
+            own = kept("medium-words", lambda: list(scored_takes(data, whisper("medium"))))
+            print(name, "on its own words")
+            heard = [Example(t, measure_cues(t.clip, t.heard.words), states) for t, states in own]
+            report_hearing(heard, left_out)
 
 
 def _states(takes: Sequence[Take], size: str) -> States:

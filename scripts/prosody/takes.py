@@ -77,8 +77,7 @@ class Take:
 
     @property
     def scored(self) -> bool:
-        """Groups A to D, but for the unmarked takes of C and D, whose contrast draws stress."""
-        return self.sentence.startswith(tuple("ABCD" if self.instructed else "AB"))
+        return _is_scored(self.sentence, self.text)
 
 
 def emphasis_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
@@ -86,6 +85,13 @@ def emphasis_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
     rows = read_corpus(data / "emphasis")
     for row, utterance in _recognized(((row, _speech(row)) for row in rows), whisper):
         yield _take(row.id, "emphasis", row, utterance)
+
+
+def scored_takes(data: Path, whisper: Whisper) -> Iterator[tuple[Take, Floats]]:
+    """The takes that are scored, with this size's own words, times and states."""
+    rows = [r for r in read_corpus(data / "emphasis") if _is_scored(r.extra["sentence"], r.text)]
+    for row, utterance in _recognized(((row, _speech(row)) for row in rows), whisper):
+        yield _take(row.id, "emphasis", row, utterance), utterance.byproducts.states
 
 
 def plain_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
@@ -100,6 +106,11 @@ def plain_takes(data: Path, whisper: Whisper) -> Iterator[Take]:
             for number, utterance in enumerate(sentences):
                 if len(utterance.sentence.source.words) > 2:
                     yield _take(f"{row.id}/{number}", corpus, row, utterance)
+
+
+def _is_scored(sentence: str, text: str) -> bool:
+    """Groups A to D, but for the unmarked takes of C and D, whose contrast draws stress."""
+    return sentence.startswith(tuple("ABCD" if "*" in text else "AB"))
 
 
 def _recognized(

@@ -70,7 +70,8 @@ def _report_phrases(examples: Sequence[Example], models: Models) -> None:
     top = sum(inside[heard.argmax()] for inside, heard in both)
     marked = sum(heard[inside].max(initial=0) >= STRESSED for inside, heard in both)
     stray = sum(heard[~inside].max(initial=0) >= STRESSED for inside, heard in both)
-    print(f"  {len(both)} phrases: top word inside {top}; a mark inside {marked}, outside {stray}")
+    if both:
+        print(f"  {len(both)} phrases: top word inside {top}; marked {marked}; outside {stray}")
 
 
 def _report_in_context(examples: Sequence[Example], models: Models) -> None:

@@ -39,3 +39,15 @@ def test_pitch_is_tracked_once_and_only_if_it_is_to_change(monkeypatch, tune, ti
     monkeypatch.setattr(psola, "track", lambda *sound: calls.append(sound) or track(*sound))
     psola.bend(syllables(100, 120, 140), RATE, tune)
     assert len(calls) == times
+
+
+def test_a_wide_range_does_not_lift_other_words_over_a_stress():
+    samples = syllables(100, 150, 110)
+
+    def lift(accent_st):
+        tones = semitones(
+            track(psola.bend(samples, RATE, melody(0, 0, accent_st, range_st=14)), RATE)
+        )
+        return np.median(tones[34:46]) - semitones(150)
+
+    assert lift(0) > 2.5 and lift(4) < 1.2

@@ -32,6 +32,7 @@ _STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6, 0.6), (1, 1, 0.6, 0.6), (1, 1, 0.7, 0.4)
 _GLIDE_S = 0.03  # Pitch and loudness take this long on either side of a change.
 _RISE_S = 0.3
 _NARROWEST, _NARROWEST_TONAL, _WIDEST = 0.55, 0.85, 1.6  # times the voice's own range
+_SCALED_BY_ACCENT = (1, 3), (1, 0.3)  # an accent's semitones, and the power of that scale
 _MOST_RESHAPED_ST = 6
 _STEEPEST_ST = 2  # over two frames
 _DEACCENTED_DB = -2.0
@@ -104,6 +105,8 @@ class Melody:
         if self.range_st > 0:
             least = _NARROWEST_TONAL if self.tonal else _NARROWEST
             scale = np.clip(self.range_st / max(high - low, 1), least, _WIDEST)
+            # A stress is itself much of the speaker's range, and other words must not outdo it.
+            scale **= np.interp(np.ptp(self.change_st), *_SCALED_BY_ACCENT)
             wanted = middle + scale * (wanted - middle)
         return np.asarray(wanted - own).clip(-_MOST_RESHAPED_ST, _MOST_RESHAPED_ST)
 
