@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 
 from vivavoce import Options, Pipeline
+from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.sizes import advice
 from vivavoce.models.store import Store
 from vivavoce.pipeline.selection.resources import Resources
+from vivavoce.protocols import RATE
 from vivavoce.server.app import for_live_speech
 
 
@@ -50,3 +53,15 @@ def test_advice_on_a_named_whisper_names_one_that_can_take_its_place(tmp_path):
 @pytest.mark.parametrize(("quality", "live"), [("balanced", "fast"), ("best", "best")])
 def test_live_speech_is_fast_unless_more_was_asked_for(quality, live):
     assert for_live_speech(Pipeline(quality=quality)).options.quality == live
+
+
+@pytest.mark.parametrize(
+    ("languages", "size"), [(["en", "en"], "small"), (["en", "fr", "en"], "medium")]
+)
+def test_a_recording_that_is_all_english_is_heard_by_small(synthetic, languages, size):
+    said = {"en": "The train leaves at nine tomorrow.", "fr": "Le train part demain à neuf heures."}
+    sound = np.concatenate([load(synthetic(said[code], code)) for code in languages]), RATE
+    pipeline = Pipeline(quality="balanced")
+    assert pipeline.start(sound).document.models["recognizer"] == f"whisper-{size}"
+    (branch,) = pipeline.share(sound, 1)
+    assert pipeline.start(branch).document.models["recognizer"] == f"whisper-{size}"

@@ -9,6 +9,7 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import fields, replace
 from typing import Any, Self, TypeGuard, TypeVar, cast
@@ -29,7 +30,7 @@ from vivavoce.pipeline.context import RunContext, SessionState
 from vivavoce.pipeline.dub import Result, dub
 from vivavoce.pipeline.fanout import Branch, Fanout
 from vivavoce.pipeline.given import place_translation
-from vivavoce.pipeline.listen import Sound, Turn, listen, recognize
+from vivavoce.pipeline.listen import Sound, Turn, all_windows, listen, recognize
 from vivavoce.pipeline.revise import revise
 from vivavoce.pipeline.run import Run
 from vivavoce.pipeline.selection import Backends
@@ -101,6 +102,8 @@ class Pipeline:
             list(dict.fromkeys(s.source.language for s in source)) if _is_text(source) else None
         )
         backends.check(written, speak=speak)
+        if written is None:
+            context.backends = backends = self._sized_for(source, context)
         utterances: Iterable[Utterance]
         if _is_text(source):
             utterances = map(Utterance, source)
@@ -147,7 +150,21 @@ class Pipeline:
         """Listen once for several runs, which must work at the same time. Close each after use."""
         self._backends.recognizers.check()
         context = RunContext(self._backends, SessionState(), None, cache, cancel)
+        context.backends = self._sized_for(source, context)
         return Fanout(listen(source, context), context, count).branches
+
+    def _sized_for(self, source: Source, context: RunContext) -> Backends:
+        """With a smaller Whisper, if the recording proves to be all English."""
+        recognizers = self._backends.recognizers
+        if isinstance(source, Branch):
+            return self.replace(recognizer=source.recognizer)._backends
+        if isinstance(source, Turn) or not recognizers.may_be_smaller:
+            return self._backends
+        windows = all_windows(cast(Sound, source), context)
+        with suppress(ModelUnavailableError):  # The larger one serves English too.
+            if recognizers.english_detector()(windows):
+                return self.replace(recognizer=recognizers.for_english())._backends
+        return self._backends
 
     def recognize(self, clip: Clip) -> Turn:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
@@ -219,6 +236,10 @@ class Pipeline:
         names: dict[str, dict[str, None]] = defaultdict(dict)
         for one in self.by_target():
             loaded = one._backends.load(None)
+            if (recognizers := one._backends.recognizers).may_be_smaller:
+                with suppress(ModelUnavailableError):
+                    recognizers.english_detector()
+                    recognizers.for_english()
             if speak and (to := one.options.to):
                 one._backends.voices.fetch(to)
                 loaded["voice"] = one.voice(to, Speaker()).name

@@ -69,6 +69,7 @@ class Branch:
 
     def __init__(self, fanout: Fanout) -> None:
         self._fanout = fanout
+        self.recognizer = fanout.context.options.recognizer  # as the listening chose it
 
     def follow(self, context: RunContext) -> Iterator[Utterance]:
         """The utterances. Each run gets its own copy of a speaker, since casting changes it."""

@@ -44,6 +44,12 @@ def listen(source: Sound | Turn, context: RunContext) -> Iterator[Utterance]:
     return _measured(_recording(_opened(source, context), context), context)
 
 
+def all_windows(source: Sound, context: RunContext) -> Iterator[Clip]:
+    """The speech of a recording, found roughly. A source that cannot be read is refused at once."""
+    channels, start = _channels(_opened(source, context), context)
+    return (window for read in channels for window in speech_windows(read(), start))
+
+
 def recognize(windows: Iterable[Clip], context: RunContext) -> Iterator[Utterance]:
     """The words in each window of speech."""
     backends = context.backends

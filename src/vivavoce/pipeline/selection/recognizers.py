@@ -1,11 +1,13 @@
 """The recogniser: the one that the user named, else the pack's, else Whisper."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from vivavoce import plugins
 from vivavoce.backends.whisper import engine
+from vivavoce.backends.whisper.english import is_english
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.backends.whisper.search import Bias
 from vivavoce.backends.whisper.term_bias import TermBias
@@ -18,12 +20,13 @@ from vivavoce.models.catalogue import catalogue
 from vivavoce.packs import concepts
 from vivavoce.packs.concepts.fusion import DomainBias
 from vivavoce.pipeline.selection.resources import Resources
-from vivavoce.protocols import Floats, Recognizer
+from vivavoce.protocols import Clip, Floats, Recognizer
 from vivavoce.text.languages import base, language, languages
 
 if TYPE_CHECKING:
     from vivavoce.packs.lexicon.recognizer import LexiconRecognizer
 
+_DETECTOR = "whisper-tiny"
 _BASELINE = "baseline"  # names a pack's word models that were trained without noise
 
 
@@ -62,6 +65,24 @@ class RecognizerSelection:
         return (
             Resources(replace(own.options, recognizer=None), own.store, own.loaded).whisper().name
         )
+
+    @property
+    def may_be_smaller(self) -> bool:
+        """Whether `balanced` has yet to learn if the speech is English, which small can serve.
+
+        What is to be translated into English is seldom English, and is not worth a look.
+        """
+        options = self._resources.options
+        undecided = self.kind == "whisper" and not (options.recognizer or options.language)
+        return undecided and options.quality == "balanced" and base(options.to or "") != "en"
+
+    def for_english(self) -> str:
+        """The name of the Whisper for English speech."""
+        own = self._resources
+        return Resources(replace(own.options, language="en"), own.store, own.loaded).whisper().name
+
+    def english_detector(self) -> Callable[[Iterable[Clip]], bool]:
+        return partial(is_english, whisper=self._resources.whisper(_DETECTOR))
 
     def check(self) -> None:
         known, named = self.languages(), self._resources.options.recognizer
