@@ -170,7 +170,9 @@ class WindowTranscriber:
         tasks = [DecodingTask("transcribe", width, self.bias, margin)]
         (own,) = self._prompted(clip, encoding, tasks)
         (others,) = self._prompted(slow, encoder.encode(encoder.features(slow.samples)), tasks)
-        texts = [vocabulary.text(h.tokens) for h in (*own, *others) if not h.stuck]
+        # A beam favours loops, since copying itself makes Whisper sure.
+        sound = (h for h in (*own, *others) if not h.stuck and h.repeats <= text.repeats)
+        texts = [vocabulary.text(hypothesis.tokens) for hypothesis in sound]
         agreed = join_words(vote([split_words(said, self.language) for said in texts]))
         if not agreed:
             return text
