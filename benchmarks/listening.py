@@ -135,11 +135,21 @@ def confusion(spans, lines):
 
 
 def ended_changes(scene, sentences):
-    """How many changes of speaker have the end of a sentence within the collar, and how many."""
+    """How many changes of speaker have the end of a sentence within the collar, and how many.
+
+    The last two numbers leave out the turns that begin while another goes on, since
+    one channel's sentences cannot overlap.
+    """
     cuts = [(one.source.end, other.source.start) for one, other in pairwise(sentences)]
-    gaps = [(a[1], b[0]) for a, b in pairwise(scene.lines) if a[2] != b[2]]
-    hits = [any(x - COLLAR_S <= b and a <= y + COLLAR_S for x, y in cuts) for a, b in gaps]
-    return sum(hits), len(hits)
+    hits, clear = [], []
+    for one, other in pairwise(scene.lines):
+        if one[2] != other[2]:
+            hits.append(any(x - COLLAR_S <= other[0] and one[1] <= y + COLLAR_S for x, y in cuts))
+            if all(
+                end - other[0] <= COLLAR_S for start, end, *_ in scene.lines if start < other[0]
+            ):
+                clear.append(hits[-1])
+    return sum(hits), len(hits), sum(clear), len(clear)
 
 
 def speakers(material):
@@ -152,18 +162,19 @@ def speakers(material):
             wrong, total = confusion(spans, scene.lines)
             results.append([wrong, total, found == true, *ended_changes(scene, sentences)])
             print(f"  {scene.name}: {found} of {true} speakers; {wrong:.1f} of {total:.0f} s wrong")
-        wrong, total, right, ended, changes = np.sum(results, axis=0)
+        wrong, total, right, ended, changes, ended_clear, clear = np.sum(results, axis=0)
         print(
             f"{group.__name__}: confusion {wrong / total:.1%} of {total:.0f} s of words; "
             f"right count in {right:.0f} of {len(results)}; "
-            f"{ended:.0f} of {changes:.0f} changes end a sentence"
+            f"{ended:.0f} of {changes:.0f} changes end a sentence, "
+            f"and {ended_clear:.0f} of the {clear:.0f} without overlap"
         )
 
 
 def turns(material):
     """The first pass alone, which is quick: its segments stand in for the words."""
     segmenter = Segmenter(Store())
-    for group in (material.conversations, material.call, material.meetings):
+    for group in (material.conversations, material.exchanges, material.call, material.meetings):
         results = []
         for scene in group():
             (heard,) = Diarizer(segmenter).diarize([chunks([scene.samples], 0)], whole=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from joined import join_rows
 
-from vivavoce.audio.decode import load
+from vivavoce.audio.decode import load, resample
 from vivavoce.audio.noise import active_power
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.protocols import RATE
@@ -126,6 +126,18 @@ class Material:
             own = [rng.permutation([row for row in rows if row.speaker == name]) for name in cast]
             order = [own[n][turn] for turn in range(turns) for n in rng.permutation(size)]
             yield self.over(scene("+".join(cast), order, QUICK), music[-1 - number], 15)
+
+    def exchanges(self):
+        """Clips of two acted lines, by one actor or both: clean, over music, and at 8 kHz."""
+        rows = [row for row in self.rows("dialogue")[600:] if 4 <= len(row.text.split()) <= 9]
+        pairs = self.half(list(zip(rows[::2], rows[1::2], strict=False)))
+        one = [pair for pair in pairs if pair[0].speaker == pair[1].speaker][:12]
+        two = [pair for pair in pairs if pair[0].speaker != pair[1].speaker][:24]
+        music = self.backgrounds("music")
+        for number, pair in enumerate(one + two):
+            clip = scene(pair[0].id, pair, QUICK)
+            narrow = replace(clip, samples=resample(resample(clip.samples, RATE, 8000), 8000, RATE))
+            yield (clip, self.over(clip, music[number % len(music)], 10), narrow)[number % 3]
 
     def call(self):
         """The first three minutes of the call, or the rest. Its turns were timed by machine."""

@@ -3,7 +3,8 @@
     python scripts/build_casting.py DATA
 
 It holds the voiceprint of each catalogue voice that can be fetched, and a logistic regression from
-a person's voiceprint and pitch to their gender, learned from the adults of DATA/speakers.
+a person's voiceprint and pitch to their gender, learned from the adults of DATA/speakers. Each
+is also heard at a pitch nearer the other gender's, so that the regression learns the vocal tract.
 """
 
 import json
@@ -13,6 +14,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from parselmouth import Sound, praat
 
 from vivavoce.audio.decode import load, resample
 from vivavoce.audio.pitch import track
@@ -28,6 +30,7 @@ from vivavoce.protocols import RATE
 from vivavoce.text.marks import parse_line
 
 TEXT = "27, 358, 46, 1914."  # Any language can say it.
+ENGLISH = "My brother bought a small yellow house by the sea, and we all go there in June."
 
 
 def voices():
@@ -35,8 +38,9 @@ def voices():
     for model in catalogue("voice"):
         if "gender" in model.details:
             tag = model.languages[0]
+            line = parse_line(ENGLISH if tag.startswith("en") else TEXT, tag)
             try:
-                speech = known.cast(tag, Speaker(voice=model.name)).speak(parse_line(TEXT, tag))
+                speech = known.cast(tag, Speaker(voice=model.name)).speak(line)
             except ModelUnavailableError:
                 continue
             samples = resample(speech.samples, speech.rate, RATE)
@@ -44,17 +48,30 @@ def voices():
             yield model.name, _rounded(voiceprint(samples))
 
 
-def gender(folder):
+def readings(folder):
+    """Each adult's speech and pitch, as read and then moved; and whether they are a woman."""
     rows = map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines())
     adults = (row for row in rows if int(row.get("age", 18)) >= 18)
-    inputs, women = [], []
+    rng = np.random.default_rng(0)
     for _, group in groupby(adults, lambda row: row["speaker"]):
         own = list(group)[:2]
         samples = np.concatenate([load(folder / row["audio"], end=6) for row in own])
-        inputs.append([*voiceprint(samples), np.log2(_pitch_hz(samples) / GENDERS_MEET_HZ), 1])
-        women.append(own[0]["gender"] == "f")
-    inputs, women = np.array(inputs), np.array(women)
-    folds = np.arange(len(women)) % 5
+        woman, hz = own[0]["gender"] == "f", _pitch_hz(samples)
+        yield samples, hz, woman
+        hz *= 2 ** (rng.uniform(2, 8) / 12 * (-0.7 if woman else 1))
+        moved = praat.call(
+            Sound(samples.astype(float), RATE), "Change gender", 70, 450, 1, hz, 1, 1
+        )
+        yield moved.values[0].astype(np.float32), hz, woman
+
+
+def gender(folder):
+    rows = [
+        [*voiceprint(samples), np.log2(hz / GENDERS_MEET_HZ), 1, woman]
+        for samples, hz, woman in readings(folder)
+    ]
+    inputs, women = np.array(rows)[:, :-1], np.array(rows)[:, -1]
+    folds = np.arange(len(women)) // 2 % 5
     right = sum(
         np.sum(
             (inputs[folds == k] @ _fit(inputs[folds != k], women[folds != k]) > 0)
@@ -78,7 +95,7 @@ def _fit(inputs, answers, penalty=0.3):
 
 def _pitch_hz(samples):
     hz = track(samples, RATE)
-    return np.median(hz[hz > 0])
+    return float(np.median(hz[hz > 0]))
 
 
 def _rounded(values):

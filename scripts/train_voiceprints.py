@@ -1,12 +1,13 @@
-"""Train the speaker embedding that ships, in about seven minutes on one core.
+"""Train the speaker embedding that ships, in about 17 minutes on one core.
 
 Usage: python scripts/train_voiceprints.py DATA TEACHER WORK [STEPS]
 
 Each of the 501 speakers of `speakers` is played at five speeds, which makes 2,505 voices. TEACHER
 is CAM++ (Wang et al. 2023; 3D-Speaker's zh_en model, Apache-2.0) as TorchScript. It describes each
 voice once, in clean speech. The network learns to give that description, and to tell the voices
-apart, from short stretches under music, noise, echo and telephone filters. Of the backgrounds it
-hears only the development half (see benchmarks/material.py). WORK keeps the prepared features.
+apart, from short stretches at other pitches and tempos, and under music, noise, echo and telephone
+filters. Of the backgrounds it hears only the development half (see benchmarks/material.py). WORK
+keeps the prepared features. With new weights, raise `voiceprints.VERSION` and run build_casting.py.
 """
 
 import pickle
@@ -22,6 +23,7 @@ from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 
 from vivavoce.audio.decode import load, resample
+from vivavoce.audio.features import mel_filters
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.voiceprints import BANDS, FLOOR, LAYERS, WEIGHTS, band_powers
 from vivavoce.protocols import RATE
@@ -30,9 +32,12 @@ SPEEDS = (0.84, 0.92, 1.0, 1.08, 1.16)
 NOISES = ("train", "rain", "wind", "music_jazz", "restaurant")
 SHOWN = 56_000  # samples of each voice that the teacher hears
 WIDTH, WIDE, DIMENSIONS = 256, 512, 192
-LENGTHS = (100, 140, 200)  # frames
+LENGTHS = (60, 140, 200, 100)  # frames
 BATCH, MARGIN, SCALE = 96, 0.15, 24
+HELD = 2000  # steps before the learning rate falls
 KALDI = mel_filter_bank(257, 80, 20, 8000, RATE, None, "kaldi", triangularize_in_mel_space=True)
+CENTRES_HZ = torch.tensor(mel_filters(RATE, 512, BANDS, 60, 7400).argmax(axis=1) * RATE / 512)
+ENVELOPE = (-(((CENTRES_HZ[:, None] - CENTRES_HZ) / 150) ** 2) / 2).float().softmax(0)
 
 
 def without_silence(samples):
@@ -73,10 +78,26 @@ def prepare(data, teacher):
     return voices, torch.stack(targets), [torch.tensor(band_powers(s)).bfloat16() for s in sounds]
 
 
-def crops(recordings, numbers, length):
-    chosen = (recordings[number] for number in numbers)
-    powers = torch.stack([r[np.random.randint(len(r) - length) :][:length] for r in chosen]).float()
-    return powers / powers.mean(dim=(1, 2), keepdim=True).clamp(1e-12)
+class Recordings:
+    """Band powers in one array, from which a batch of frames is gathered at once."""
+
+    def __init__(self, recordings):
+        self.powers, self.lengths = torch.cat(recordings), torch.tensor([*map(len, recordings)])
+        self.firsts = self.lengths.cumsum(0) - self.lengths
+
+    def places(self, numbers, length):
+        """Two stretches of each, at a random tempo, as shares of the recording's length."""
+        frames = torch.arange(length)
+        starts = torch.where(frames < length * torch.rand(BATCH, 1), *torch.rand(2, BATCH, 1))
+        return (starts + frames * uniform(0.85, 1.3)[:, 0] / self.lengths[numbers, None]) % 1
+
+    def at(self, numbers, places):
+        frames = self.firsts[numbers, None] + (places * (self.lengths[numbers, None] - 1)).long()
+        return self.powers[frames].float()
+
+    def any(self, length):
+        numbers = torch.randint(len(self.lengths), (BATCH,))
+        return self.at(numbers, self.places(numbers, length))
 
 
 def uniform(low, high):
@@ -87,30 +108,44 @@ def sometimes(share):
     return uniform(0, 1) < share
 
 
+def levelled(powers, level=1):
+    return powers.mul_(level / powers.mean(dim=(1, 2), keepdim=True).clamp(1e-12))
+
+
 def tone(decibels):
-    """A random smooth equaliser."""
+    """A random smooth equaliser, with the ripple that a room adds."""
     shapes = torch.cos(torch.outer(torch.arange(1.0, 6), torch.linspace(0, np.pi, BANDS)))
-    return 10 ** (decibels / 10 * (torch.randn(BATCH, 1, 5) / torch.arange(1, 6)) @ shapes)
+    gains = decibels * (torch.randn(BATCH, 1, 5) / torch.arange(1, 6)) @ shapes
+    return 10 ** ((gains + uniform(0, 1.2) * torch.randn(BATCH, 1, BANDS)) / 10)
 
 
-def disturbed(voices, numbers, backgrounds, length):
+def intoned(voices, numbers, length):
+    """A third take another speed's harmonics, since pitch varies more in talk than in reading."""
+    places, some = voices.places(numbers, length), slice(BATCH // 3)
+    speech, speeds = voices.at(numbers, places), numbers[some] % len(SPEEDS)
+    others = (speeds + torch.tensor([-2, -1, -1, 1, 1, 2]).repeat(BATCH)[some]).clamp(0, 4)
+    source = voices.at(numbers[some] - speeds + others, places[some])
+    speech[some] = speech[some] @ ENVELOPE * source / (source @ ENVELOPE + 1e-12)
+    return speech
+
+
+def disturbed(speech, backgrounds, hiss):
     """The disturbances are applied to band powers, which costs far less than to samples."""
-    speech = crops(voices, numbers, length)
+    length, bands = speech.shape[1], torch.arange(BANDS)
     lags = torch.arange(length)[:, None] - torch.arange(length)
-    decay = np.random.uniform(0.6, 0.92)
+    decay, chance = np.random.uniform(0.6, 0.92), torch.rand_like(speech)
     echo = torch.where(lags > 0, (1 - decay) * decay ** lags.clamp(0), 0) @ speech
-    speech = (speech + sometimes(0.3) * uniform(0, 0.8) * echo * torch.rand_like(echo) * 2) * tone(
-        2
+    speech = levelled(
+        speech.addcmul_(echo.mul_(chance), sometimes(0.4) * uniform(0, 2.5)) * tone(2)
     )
-    speech /= speech.mean(dim=(1, 2), keepdim=True)
-    noise = crops(backgrounds, np.random.randint(len(backgrounds), size=BATCH), length) * tone(3)
-    noise *= sometimes(0.65) * 10 ** -uniform(0, 2.2) / noise.mean(dim=(1, 2), keepdim=True)
-    noise += sometimes(0.15) * 10 ** -uniform(1, 2.5) * speech.roll(1, 0)
-    powers = speech + noise + (speech * noise).sqrt() * (2 * torch.rand_like(speech) - 1)
-    bands = torch.arange(BANDS)
-    passed = torch.sigmoid(bands - uniform(-4, 7)) * torch.sigmoid(2 * (uniform(56, 68) - bands))
+    noise = backgrounds.any(length).roll(np.random.randint(-3, 4), 2) * tone(4)
+    levelled(noise, sometimes(0.6) * 10 ** -uniform(0, 2.2))
+    noise += levelled(hiss.any(length) * tone(6), sometimes(0.4) * 10 ** -uniform(0.8, 3.5))
+    noise.addcmul_(speech.roll(1, 0), sometimes(0.2) * 10 ** -uniform(0.7, 2.5))
+    powers = (speech * noise).sqrt_().mul_(2 * chance.flip(0) - 1).add_(speech).add_(noise)
+    passed = torch.sigmoid(bands - uniform(-6, 7)) * torch.sigmoid(2 * (uniform(56, 70) - bands))
     powers *= torch.where(sometimes(0.2), passed, 1)
-    return torch.log(powers / powers.mean(dim=(1, 2), keepdim=True) + FLOOR) / 4 + 1
+    return levelled(powers).add_(FLOOR).log_().div_(4).add_(1)
 
 
 class Normalized(nn.Linear):
@@ -153,25 +188,36 @@ class Network(nn.Module):
         return self.output(torch.cat([mean, spread], dim=1)).float()
 
 
+def learning_rate(step, steps):
+    return 3e-3 * min((step + 1) / 100, 1, (steps - step) / (steps - HELD))
+
+
 def train(voices, targets, backgrounds, steps):
     torch.manual_seed(0), np.random.seed(0)
     targets = functional.normalize(targets)
     targets = functional.normalize(targets - targets.mean(dim=0))
+    voices, backgrounds = Recordings(voices), Recordings(backgrounds)
+    hiss = Recordings([torch.tensor(band_powers(np.random.randn(60 * RATE).astype("f4")))])
     network, offsets = Network(), nn.Parameter(torch.zeros_like(targets))
-    optimizer = torch.optim.AdamW([*network.parameters(), offsets], weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, steps, pct_start=0.1)
+    matrices = [p for p in network.parameters() if p.ndim == 2 and len(p) > 1]
+    rest = [p for p in network.parameters() if p.ndim == 1 or len(p) == 1]
+    optimizers = (
+        torch.optim.Muon(matrices, weight_decay=0.2, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([*rest, offsets], weight_decay=0.1, fused=True),
+    )
     for step in range(steps):
-        numbers = torch.randint(len(voices), (BATCH,))
-        inputs = disturbed(voices, numbers.tolist(), backgrounds, LENGTHS[step % 3])
+        numbers = torch.randint(len(targets), (BATCH,))
+        inputs = disturbed(intoned(voices, numbers, LENGTHS[step % 4]), backgrounds, hiss)
         with torch.autocast("cpu"):
             prints = functional.normalize(network(inputs.bfloat16()))
         cosines = prints @ functional.normalize(targets + 0.1 * offsets).T
-        cosines = cosines - MARGIN * functional.one_hot(numbers, len(voices))
+        cosines = cosines - MARGIN * functional.one_hot(numbers, len(targets))
         confusion = functional.cross_entropy(SCALE * cosines, numbers)
         distance = 1 - (prints * targets[numbers]).sum(dim=1).mean()
-        optimizer.zero_grad()
-        (confusion + 8 * distance).backward()
-        optimizer.step(), schedule.step()
+        (confusion + 12 * distance).backward()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate(step, steps)
+            optimizer.step(), optimizer.zero_grad()
         if (step + 1) % 100 == 0:
             print(f"step {step + 1}: {confusion.item():.2f}, {distance.item():.3f}", flush=True)
             save(network)
@@ -188,7 +234,7 @@ def save(network):
     save_file(weights, WEIGHTS)
 
 
-def main(data, teacher, work, steps=1300):
+def main(data, teacher, work, steps=3900):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     prepared = Path(work, "voices.pickle")

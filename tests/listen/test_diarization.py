@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vivavoce import Pipeline
-from vivavoce.audio.decode import load
+from vivavoce.audio.decode import load, resample
 from vivavoce.audio.noise import mix
 from vivavoce.document import Sentence
 from vivavoce.formats.corpus import read_corpus
@@ -47,7 +47,7 @@ def test_planted_speakers_are_recovered(count, length):
 
 
 def test_a_given_number_parts_like_voices_and_joins_unlike_ones():
-    alike, speakers = unit(VOICES[0] + 0.45 * VOICES[1:3]), [0, 0, 1, 1] * 8
+    alike, speakers = unit(VOICES[0] + 0.38 * VOICES[1:3]), [0, 0, 1, 1] * 8
     assert len(set(cluster(planted(speakers, alike), [], most=50))) == 1
     assert partition(cluster(planted(speakers, alike), [], 2, 2).tolist()) == speakers
     assert len(set(cluster(planted([0, 1, 2, 3] * 5), [], 2, 2))) == 2
@@ -98,6 +98,16 @@ def test_a_man_and_a_woman_over_music_are_two_speakers(lines, data):
     ends = np.cumsum([len(samples) for _, samples in lines]) / RATE
     true = [lines[n][0] for n in np.searchsorted(ends, found.spans.mean(axis=1))]
     assert partition(found.speakers.tolist()) == partition(true)
+
+
+@pytest.mark.parametrize("rate", [RATE, 8000])
+def test_a_short_line_by_another_person_has_its_own_speaker(data, rate):
+    rows = read_corpus(data / "dialogue")
+    first = next(n for n, row in enumerate(rows) if row.id == "cs_imprisoned_ncp-v-neprojedu")
+    speech = np.concatenate([load(row.audio) for row in rows[first : first + 2]])
+    sound = resample(resample(speech, RATE, rate), rate, RATE)
+    (found,) = Diarizer(Segmenter(Store())).diarize([chunks([sound], 0)], whole=True)
+    assert found.speakers[0] != found.speakers[-1]
 
 
 def test_a_voiceprint_knows_its_speaker_again_at_any_level(data):

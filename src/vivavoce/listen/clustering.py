@@ -8,7 +8,7 @@ import numpy as np
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.segmentation import Segment
 
-SAME = 0.6
+SAME = 0.63
 """The similarity from which two clusters are one speaker."""
 
 _INSEPARABLE = 0.97  # Even a given number of speakers does not part clusters so alike.
@@ -17,9 +17,10 @@ _CONSISTENCY = 0.75  # the usual cosine of two long voiceprints of one speaker
 _PRIOR_PAIRS = 6.0  # the weight of that usual value against a cluster's own
 _VOTE, _VOTE_PRIOR = 0.15, 1.0  # the segmentation model's say, and the votes that give half of it
 # Long clusters are well measured, so must be more alike. One sentence must differ plainly.
-_HEARD_S, _STRICTER = (2.5, 4.0, 12.0), (-0.2, 0.0, 0.12)
+_HEARD_S, _STRICTER = (1.2, 2.5, 4.0, 12.0), (-0.33, -0.22, 0.0, 0.15)
 _OWN_CHANNEL = 0.15  # added within a channel, where people have one each
-_FOUNDING_S, _FOUNDING_SHARE, _ALWAYS_FOUNDING_S = 1.5, 0.03, 8.0  # the speech that makes a speaker
+_FOUNDING_S, _FOUNDING_SHARE, _ALWAYS_FOUNDING_S = 1.1, 0.03, 8.0  # the speech that makes a speaker
+_NEWCOMER_S = 1.5  # the least that makes one beside known speakers, whose short replies vary
 _BATCH = 400  # segments that are compared at once
 _CHANGE_COST = 0.1
 
@@ -74,7 +75,8 @@ def cluster(
             tree.merge_nearest()
         tree.add(segments[first : first + _BATCH])
     speech_s = sum(segment.end - segment.start for segment in segments)
-    founding_s = float(np.clip(_FOUNDING_SHARE * speech_s, _FOUNDING_S, _ALWAYS_FOUNDING_S))
+    least_s = _NEWCOMER_S if known else _FOUNDING_S
+    founding_s = float(np.clip(_FOUNDING_SHARE * speech_s, least_s, _ALWAYS_FOUNDING_S))
     found = tree.speakers(founding_s, most, fewest)
     labels = _follow(segments, found)
     refined = [*known, *(None for _ in found[len(known) :])]
