@@ -33,6 +33,7 @@ _SPOKEN = 0.1  # a probability of no speech that songs seldom fall below
 _LAST_RESORT_BEAM = 3
 _NOISY_DB = 8  # Clean speech is estimated above this, even when it has no pauses.
 _SURE = 0.85  # a confidence at which the branches would agree
+_HOPELESS = 0.45  # Below it they are all guesses, and a vote only adds words.
 _SLOW_RATE = 17_000  # Resampled to this, speech is heard 6% slower.
 _UNCLEAR = 0.5  # the confidence below which a person should listen
 _AFTER_CRY = 0.6  # the confidence that words need where Whisper first heard only a cry
@@ -157,7 +158,7 @@ class WindowTranscriber:
     def _is_drowned(self, clip: Clip, text: Hypothesis) -> bool:
         if self.denoise != "auto":
             return self.denoise == "on"
-        return text.confidence < _SURE and _is_crowded(clip)
+        return _HOPELESS < text.confidence < _SURE and _is_crowded(clip)
 
     def _voted(self, clip: Clip, encoding: Encoding, text: Hypothesis) -> Hypothesis:
         """What the best hypotheses at two speeds agree on.
