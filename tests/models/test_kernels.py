@@ -1,6 +1,8 @@
 """The kernels against NumPy, and their place in the cache."""
 
 import shutil
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,11 @@ from hypothesis import strategies as st
 from vivavoce.audio.decode import load
 from vivavoce.backends.whisper import packing
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices, prepare
-from vivavoce.backends.whisper.graphs import GraphNetwork
-from vivavoce.backends.whisper.native import KernelNetwork
+from vivavoce.backends.whisper.graph_network import GraphNetwork
+from vivavoce.backends.whisper.kernel_network import KernelNetwork
+from vivavoce.backends.whisper.spec import Spec
 from vivavoce.models.graph import quantize_rows
-from vivavoce.models.kernels import BLOCK, MOST_KEYS, PANEL, TILE
+from vivavoce.models.kernels import BLOCK, MOST_KEYS, PANEL, TILE, program
 from vivavoce.models.kernels.program import Program, address, load_kernels
 from vivavoce.models.store import Store
 
@@ -27,10 +30,10 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def run(*steps):
-    program = Program(KERNELS)
+    whole = Program(KERNELS)
     for step in steps:
-        program.add(*step)
-    program.run()
+        whole.add(*step)
+    whole.run()
 
 
 def softmax(scores):
@@ -108,7 +111,7 @@ def copied(tmp_path):
     """Tiny's graphs in a cache of their own, as if it were copied from another machine."""
     name, folder = prepare(choices("tiny"), Store())
     own = shutil.copytree(
-        folder, tmp_path / "recognizer" / name, ignore=shutil.ignore_patterns("packed*")
+        folder, tmp_path / "recognizer" / name, ignore=shutil.ignore_patterns("packed*", "checked*")
     )
     shutil.copytree(folder.parent / "kernels", own.parent / "kernels")
     return own
@@ -137,6 +140,20 @@ def test_kernels_that_disagree_give_way_to_the_graphs(copied, monkeypatch):
 
     monkeypatch.setattr(packing._GraphWeights, "_linear", halved)
     assert heard(copied) is GraphNetwork
+
+
+def test_a_machine_on_which_numba_fails_is_served_by_the_graphs(copied, monkeypatch, caplog):
+    shutil.rmtree(copied.parent / "kernels")
+    monkeypatch.setattr(program, "_compiled", lambda: import_module("no_numba"))
+    assert heard(copied) is GraphNetwork
+    assert "run slower" in caplog.text
+
+
+def test_a_whisper_of_other_proportions_is_not_packed(copied, tmp_path):
+    spec = Spec.load(copied)
+    replace(spec, width=spec.width + PANEL, heads=spec.heads + 1).save(copied)
+    packing.write_packed(copied, tmp_path)
+    assert not packing.read_packed(tmp_path)
 
 
 def test_a_cache_that_cannot_be_written_is_served_by_the_graphs(copied):

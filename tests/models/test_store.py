@@ -273,6 +273,13 @@ def test_a_model_that_fails_its_check_is_named_and_not_fetched_again(hub, tmp_pa
     assert hub.requests == litter(tmp_path) == []
 
 
+def test_a_broken_package_neither_bans_a_model_nor_loses_its_download(hub, tmp_path):
+    with pytest.raises(ModelError, match="an installed package"):
+        Store(tmp_path).first([GOOD], lambda source, _: source.encode())
+    assert list(tmp_path.glob("unfinished/**/downloaded/*"))
+    assert Store(tmp_path).first([GOOD])[0] == GOOD
+
+
 def test_a_cached_second_choice_does_not_take_the_place_of_the_first(hub, tmp_path):
     Store(tmp_path).prepare(GOOD)
     assert Store(tmp_path).first([BETTER, GOOD])[0] == BETTER

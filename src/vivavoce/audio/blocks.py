@@ -56,7 +56,9 @@ class RecentStreams:
         size = 0
         for block in blocks:
             size += block.nbytes
-            copies = [*copies, block.copy()] if size <= self._most_bytes // 2 else []
+            copies.append(block.copy())
+            if size > self._most_bytes // 2:
+                copies.clear()
             yield block
         if copies and not faults:
             with self._lock:

@@ -64,9 +64,9 @@ class NoticeHandler(logging.Handler):
 
 @contextmanager
 def progress_bars() -> Iterator[Reporter]:
-    """A bar for each task under way. Without a terminal, a line as each download begins."""
+    """A bar for each task under way. Without a terminal, a line as each long wait begins."""
     if not sys.stderr.isatty():
-        yield _Downloads()
+        yield _Lines()
         return
     with ExitStack() as stack:
         yield _Bars(stack)
@@ -78,7 +78,7 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
-class _Downloads:
+class _Lines:
     def __init__(self) -> None:
         self._begun: set[str] = set()
 
@@ -87,6 +87,9 @@ class _Downloads:
         if step.unit == "bytes" and megabytes > 10 and step.task not in self._begun:
             self._begun.add(step.task)
             warn(f"{step.task} ({megabytes:.0f} MB)")
+        elif step.unit == "items" and step.total is None and step.task not in self._begun:
+            self._begun.add(step.task)
+            warn(step.task)
 
 
 class _Bars:
@@ -123,6 +126,8 @@ def _display() -> "bars.Progress":
 
 
 def _amount(step: Progress) -> str:
+    if not (step.done or step.total):
+        return ""
     amounts = [step.done, *([step.total] if step.total else [])]
     if step.unit == "seconds":
         return " of ".join(map(clock, amounts))

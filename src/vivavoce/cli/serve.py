@@ -70,7 +70,7 @@ def serve(
             say(f"Open {with_token}")
         else:
             say(f"Open {address}")
-            say(f"From another account, stored files need the token: {with_token}")
+            say(f"Other users of this computer need this address to see stored files: {with_token}")
         say(f"Jobs and collections are kept in {folder}. Ctrl-C stops the server.")
         server.run([listener])
 

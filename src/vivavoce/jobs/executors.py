@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from vivavoce.errors import OptionError, VivavoceError, needing_extra
 from vivavoce.jobs.receipt import recipe
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers, usable_cores
 from vivavoce.options import Options
 from vivavoce.parallel import WAKE_S, CapacityLimiter
 
@@ -71,7 +71,7 @@ class Threads:
     def map(
         self, pipeline: "Pipeline", work: Work[T, R], items: Sequence[T], length: Length[T] = _brief
     ) -> Iterator[R | VivavoceError]:
-        room = CapacityLimiter(_UNDER_WAY_S * max(2, usable_cores()))
+        room = CapacityLimiter(_UNDER_WAY_S * max(2, most_workers()))
 
         def in_turn(item: T) -> R:
             with room.taken(length(item)):

@@ -162,7 +162,8 @@ class Outputs:
             raise OutputError(f"{path} was edited since it was written; {advice}{_FORCE}")
         if earlier.edited and there and not (job.force or any(map(job.input.samefile, there))):
             raise OutputError(
-                f"{named(self.stem, 'json')} holds a person's edits; pass --force to discard them"
+                f"{named(self.stem, 'json')} holds a person's edits; `vivavoce render` keeps them "
+                "and takes new options, or pass --force to discard them"
             )
 
     def draft(

@@ -31,6 +31,7 @@ It raises `ModelError` if the model fails its check.
 """
 
 _LONGEST_WAIT_S = 24 * 3600  # before the hub is asked again for a model that it refused
+_FITTING = "Preparing the models for this processor, which is done only once"
 _OUTAGE_S = 30  # For this long after the hub was out of reach, nothing else is asked of it.
 
 
@@ -107,7 +108,7 @@ class Store:
         return self.path(model)
 
     def derive(self, folder: Path, build: Callable[[Path], None]) -> Path | None:
-        """A folder that this machine fills for itself; None if the cache cannot be written."""
+        """A folder that this machine fills for itself; None if that fails."""
         if damaged_file(folder, thorough=self.recheck):
             from filelock import FileLock
 
@@ -115,14 +116,14 @@ class Store:
                 with FileLock(folder.with_suffix(".lock")):
                     if damaged_file(folder, thorough=self.recheck):
                         self._fill(folder, build)
-            except OSError as error:
-                log.info("Cannot write %s: %s", folder, error)
+            except Exception as error:  # noqa: BLE001  Such folders only make the work faster.
+                log.warning("This will run slower, since %s cannot be made: %s", folder, error)
                 return None
         return folder
 
     def _fill(self, folder: Path, build: Callable[[Path], None]) -> None:
         """In place: until it has its receipt, nobody reads it."""
-        self.report(Progress("Fitting the models to this processor", 0, 1))
+        self.report(Progress(_FITTING, 0, None))
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
@@ -131,7 +132,7 @@ class Store:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-        self.report(Progress("Fitting the models to this processor", 1, 1))
+        self.report(Progress(_FITTING, 1, 1))
 
     def missed(self) -> list[dict[str, Any]]:
         """The models that were wanted and could not be had, as JSON to keep beside a result."""
@@ -239,7 +240,7 @@ class Store:
         draft = self._scratch(model) / "converted"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        self.report(Progress(f"Preparing {model.name}", 0, 1))
+        self.report(Progress(f"Preparing {model.name}", 0, None))
         try:
             if convert:
                 convert(source, draft)
@@ -249,6 +250,10 @@ class Store:
                     shutil.copyfile(source / name, draft / name)
         except (OSError, MemoryError, ModelUnavailableError):
             raise  # The model is not at fault.
+        except (ImportError, AttributeError) as error:  # Nor here, so its download is kept.
+            raise ModelError(
+                f"cannot prepare {model.name}; an installed package may be too new or old: {error}"
+            ) from error
         except Exception as error:  # Each format's reader has its own way to reject a bad file.
             shutil.rmtree(self._scratch(model))
             reason = f"{model.name} cannot be used: {error}"

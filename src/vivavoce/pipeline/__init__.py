@@ -22,7 +22,7 @@ from vivavoce.errors import (
     UnsupportedError,
     VivavoceError,
 )
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.models.store import Store
 from vivavoce.options import Options
 from vivavoce.parallel import ordered_map
@@ -36,7 +36,7 @@ from vivavoce.pipeline.run import Run
 from vivavoce.pipeline.selection import Backends
 from vivavoce.pipeline.translate import translate
 from vivavoce.privacy import public_name
-from vivavoce.progress import Reporter, silent
+from vivavoce.progress import Progress, Reporter, silent
 from vivavoce.prosody.transfer import restyle, style
 from vivavoce.protocols import Cache, Clip, Speech, Utterance, Voice
 from vivavoce.text.languages import normalize
@@ -103,7 +103,7 @@ class Pipeline:
         )
         backends.check(written, speak=speak)
         if written is None:
-            context.backends = backends = self._sized_for(source, context)
+            context.backends = backends = self._backends_for(source, context)
         utterances: Iterable[Utterance]
         if _is_text(source):
             utterances = map(Utterance, source)
@@ -137,7 +137,7 @@ class Pipeline:
             except VivavoceError as error:
                 return error
 
-        return ordered_map(attempt, items, _EXTRA_ITEMS + 2 * usable_cores())
+        return ordered_map(attempt, items, _EXTRA_ITEMS + 2 * most_workers())
 
     def share(
         self,
@@ -150,21 +150,30 @@ class Pipeline:
         """Listen once for several runs, which must work at the same time. Close each after use."""
         self._backends.recognizers.check()
         context = RunContext(self._backends, SessionState(), None, cache, cancel)
-        context.backends = self._sized_for(source, context)
+        context.backends = self._backends_for(source, context)
         return Fanout(listen(source, context), context, count).branches
 
-    def _sized_for(self, source: Source, context: RunContext) -> Backends:
+    def _backends_for(self, source: Source, context: RunContext) -> Backends:
         """With a smaller Whisper, if the recording proves to be all English."""
         recognizers = self._backends.recognizers
         if isinstance(source, Branch):
             return self.replace(recognizer=source.recognizer)._backends
-        if isinstance(source, Turn) or not recognizers.may_be_smaller:
+        if isinstance(source, Turn) or not recognizers.needs_english_check:
             return self._backends
-        windows = all_windows(cast(Sound, source), context)
+        windows = self._reported(all_windows(cast(Sound, source), context), context)
         with suppress(ModelUnavailableError):  # The larger one serves English too.
             if recognizers.english_detector()(windows):
                 return self.replace(recognizer=recognizers.for_english())._backends
         return self._backends
+
+    def _reported(self, windows: Iterable[Clip], context: RunContext) -> Iterator[Clip]:
+        task, total = "Checking the language", (context.media or Media()).duration
+        try:
+            for window in windows:
+                self._report(Progress(task, window.start, total, "seconds"))
+                yield window
+        finally:
+            self._report(Progress(task, 1, 1))
 
     def recognize(self, clip: Clip) -> Turn:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
@@ -236,7 +245,7 @@ class Pipeline:
         names: dict[str, dict[str, None]] = defaultdict(dict)
         for one in self.by_target():
             loaded = one._backends.load(None)
-            if (recognizers := one._backends.recognizers).may_be_smaller:
+            if (recognizers := one._backends.recognizers).needs_english_check:
                 with suppress(ModelUnavailableError):
                     recognizers.english_detector()
                     recognizers.for_english()

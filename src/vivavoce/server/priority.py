@@ -10,7 +10,7 @@ from typing import TypeVar
 from starlette.requests import Request
 
 from vivavoce.errors import CancelledError
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ class PriorityGate:
     def __init__(self) -> None:
         self._live: set[object] = set()
         self._since = 0.0
-        self._running = asyncio.Semaphore(max(2, usable_cores()))
+        self._running = asyncio.Semaphore(max(2, most_workers()))
 
     def mark(self, conversation: object, *, active: bool) -> None:
         """Active from a turn's first sound, so that other work has drained when the turn ends."""

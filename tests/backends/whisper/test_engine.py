@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vivavoce.audio.decode import load
-from vivavoce.backends.whisper import graphs
+from vivavoce.backends.whisper import graph_network
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices, prepare
-from vivavoce.backends.whisper.graphs import GraphNetwork
+from vivavoce.backends.whisper.graph_network import GraphNetwork
 from vivavoce.backends.whisper.padding import Padding, denser_paddings
 from vivavoce.backends.whisper.search import repeated_tail
 from vivavoce.backends.whisper.spec import POSITIONS
@@ -116,8 +116,9 @@ def test_windows_that_are_encoded_in_one_batch_come_out_as_they_do_alone(clips, 
     """The batches are for a GPU; here its graph runs on the CPU."""
     whisper = opened("tiny", "cuda")
     alone = [whisper.encode_to_decode(clip) for clip in clips]
-    whisper.network.encoders, sizes, join = 16, [], graphs._side_by_side
-    monkeypatch.setattr(graphs, "_side_by_side", lambda w: sizes.append(len(w)) or join(w))
+    whisper.network.batching, whisper.network.encoders = True, 16
+    sizes, join = [], graph_network._side_by_side
+    monkeypatch.setattr(graph_network, "_side_by_side", lambda w: sizes.append(len(w)) or join(w))
     batching = Whisper("tiny", prepare(choices("tiny"), Store(), "cuda")[1], whisper.network)
     with ThreadPoolExecutor(len(clips)) as pool:
         with whisper.network._turn:  # as if the GPU were busy

@@ -72,7 +72,7 @@ class _KernelStage:
             program.run()
             return ends[0]
         sound = np.empty((len(x), 1), np.float32)
-        program.add("project", blocks, ends[0], *self._last, sound)
+        program.add("convolve_to_mono", blocks, ends[0], *self._last, sound)
         program.run()
         return np.tanh(sound, out=sound)
 

@@ -20,14 +20,12 @@ from vivavoce.audio.decode import load
 from vivavoce.backends.whisper.convert import build_graphs
 from vivavoce.backends.whisper.encoder import Encoding
 from vivavoce.backends.whisper.engine import DecodingTask, Whisper
-from vivavoce.backends.whisper.graphs import GraphNetwork
-from vivavoce.backends.whisper.native import KernelNetwork
-from vivavoce.backends.whisper.packing import can_pack, read_packed, write_packed
+from vivavoce.backends.whisper.graph_network import GraphNetwork
+from vivavoce.backends.whisper.network import Network
 from vivavoce.backends.whisper.padding import Mask, Padding, denser_paddings, find_sinks
 from vivavoce.backends.whisper.search import Hypothesis
 from vivavoce.backends.whisper.spec import POSITIONS, Spec
 from vivavoce.errors import ModelError
-from vivavoce.models.kernels.program import Kernels
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Floats
 
@@ -71,20 +69,11 @@ def convert(source: Path, folder: Path, int8: bool = True) -> None:
     gc.collect()  # closes the sessions, since Windows moves no folder that has open files
 
 
-def pack(folder: Path, packed: Path, kernels: Kernels) -> None:
-    """Write a converted model's weights for the kernels, unless they disagree with its graphs."""
-    if not can_pack(folder):
-        return
-    write_packed(folder, packed)
-    fast = Whisper(
-        folder.name, folder, KernelNetwork(kernels, read_packed(packed), Spec.load(folder))
-    )
+def agrees_with_graphs(folder: Path, network: Network) -> bool:
+    """Whether another form of a converted model hears a probe as its graphs do."""
+    fast = Whisper(folder.name, folder, network)
     probe = _probes_for(fast)[-1]
-    results = (_heard(whisper, probe) for whisper in (fast, _as_graphs(folder)))
-    if (error := _distance(*results)) > _TOLERANCE:
-        log.info("The kernels move this Whisper's probabilities by %.2f, and are not used.", error)
-        for path in packed.iterdir():
-            path.unlink()
+    return _distance(_heard(fast, probe), _heard(_as_graphs(folder), probe)) <= _TOLERANCE
 
 
 def _as_graphs(folder: Path) -> Whisper:

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer, pre_tokenizers
 from tokenizers.models import BPE
 
-from vivavoce.backends.whisper.graphs import GraphNetwork
+from vivavoce.backends.whisper.graph_network import GraphNetwork
 from vivavoce.backends.whisper.network import EncoderInput
 from vivavoce.backends.whisper.padding import Padding, find_sinks
 from vivavoce.backends.whisper.spec import POSITIONS, SLOTS, Spec

@@ -1,8 +1,9 @@
 """The one Whisper that recognition, translation and stress all draw on."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,10 +11,10 @@ import numpy as np
 
 from vivavoce.backends.whisper.decoder import Decoder, Search
 from vivavoce.backends.whisper.encoder import Encoder, Encoding
-from vivavoce.backends.whisper.graphs import GraphNetwork
-from vivavoce.backends.whisper.native import KernelNetwork
+from vivavoce.backends.whisper.graph_network import GraphNetwork
+from vivavoce.backends.whisper.kernel_network import KernelNetwork
 from vivavoce.backends.whisper.network import Network, Step
-from vivavoce.backends.whisper.packing import read_packed
+from vivavoce.backends.whisper.packing import read_packed, write_packed
 from vivavoce.backends.whisper.padding import Padding
 from vivavoce.backends.whisper.search import Bias, Hypothesis, Task, search
 from vivavoce.backends.whisper.spec import FRAME_S, NEAREST, Spec
@@ -23,6 +24,8 @@ from vivavoce.models.kernels.program import load_kernels
 from vivavoce.models.store import Store
 from vivavoce.protocols import Floats
 from vivavoce.text.languages import base, language
+
+log = logging.getLogger(__name__)
 
 Span = tuple[float, float]
 
@@ -79,19 +82,24 @@ def prepare(models: Sequence[Model], store: Store, device: str = "cpu") -> tuple
     return model.name.removesuffix(suffix), folder
 
 
-def kernel_network(folder: Path, store: Store) -> KernelNetwork | None:
+def _kernel_network(folder: Path, store: Store) -> KernelNetwork | None:
     """None if the kernels do not suit this machine or this model."""
-    if not (kernels := load_kernels(store)):
+    kernels = load_kernels(store)
+    packed = kernels and store.derive(folder / _PACKED, partial(write_packed, folder))
+    if not (kernels and packed and (weights := read_packed(packed))):
         return None
+    network = KernelNetwork(kernels, weights, Spec.load(folder))
 
-    def pack(draft: Path) -> None:
-        from vivavoce.backends.whisper.check import pack
+    def check(verdict: Path) -> None:
+        from vivavoce.backends.whisper.check import agrees_with_graphs
 
-        pack(folder, draft, kernels)
+        if agrees_with_graphs(folder, network):
+            (verdict / "passed").touch()
+        else:
+            log.warning("%s will run slower, since it failed the kernels' check.", folder.name)
 
-    packed = store.derive(folder / _PACKED, pack)
-    weights = read_packed(packed) if packed else None
-    return KernelNetwork(kernels, weights, Spec.load(folder)) if weights else None
+    verdict = store.derive(folder / f"checked-{kernels.fingerprint}", check)
+    return network if verdict and (verdict / "passed").exists() else None
 
 
 class Whisper:
@@ -113,8 +121,8 @@ class Whisper:
     @classmethod
     def open(cls, name: str, folder: Path, store: Store, device: str = "cpu") -> "Whisper":
         """A converted model, in the fastest form that this machine can run."""
-        kernels = kernel_network(folder, store) if device == "cpu" else None
-        return cls(name, folder, kernels or GraphNetwork(folder, device))
+        network = _kernel_network(folder, store) if device == "cpu" else None
+        return cls(name, folder, network or GraphNetwork(folder, device))
 
     def encode_to_decode(self, samples: Floats) -> Encoding:
         """With the tapped layers."""

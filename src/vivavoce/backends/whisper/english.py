@@ -15,7 +15,7 @@ _DOUBT = np.log(0.1)  # English in noise stays above this, and a foreign sentenc
 
 
 def is_english(windows: Iterable[Clip], whisper: Whisper) -> bool:
-    """It stops at the first doubt, and any doubt is a no."""
+    """It stops at the first doubt, and any doubt is a no. So is no speech: music may hide it."""
 
     def sounds_english(window: Clip) -> bool:
         edges = np.linspace(0, window.duration, 1 + max(1, round(window.duration / _STRETCH_S)))

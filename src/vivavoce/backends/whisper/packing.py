@@ -31,12 +31,22 @@ def read_packed(folder: Path) -> Arrays:
     return {name: np.ndarray(shape, kind, data, at) for name, (shape, kind, at) in index.items()}
 
 
-def can_pack(graphs: Path) -> bool:
-    spec, int8 = Spec.load(graphs), next(_GraphWeights(graphs / "memory.onnx").linears, None)
-    return int8 is not None and spec.width == spec.heads * PANEL
+def _can_pack(graphs: Path) -> bool:
+    """Whether it is int8, and has the proportions of the published sizes."""
+    spec = Spec.load(graphs)
+    hidden: set[int] = set()
+    for name in ("encoder", "decoder"):
+        graph = _GraphWeights(graphs / f"{name}.onnx")
+        hidden |= {len(graph.constants(graph.nodes[at])[0]) for at in graph.places("BiasGelu")}
+        if not graph.places("MatMulIntegerToFloat"):
+            return False
+    usual = spec.width == spec.heads * PANEL and spec.heads <= 32 and spec.max_tokens <= 1024
+    return usual and hidden == {4 * spec.width}
 
 
 def write_packed(graphs: Path, folder: Path) -> None:
+    if not _can_pack(graphs):
+        return
     spec, index = Spec.load(graphs), {}
     with (folder / "weights.bin").open("wb") as file:
         for part in (_encoder, _decoder):

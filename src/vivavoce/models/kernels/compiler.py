@@ -31,14 +31,14 @@ def kernel(function: F) -> F:
     return function
 
 
-def _run(program: Any, crowd: Any, most: int, scratch: int, address: int) -> None:
+def _run(program: Any, active: Any, most: int, scratch: int, address: int) -> None:
     """Work through a program with whichever other threads come, until it ends.
 
     A step is its kernel, its size in words, its tasks, how many are taken and how many are done,
     and then its arguments. The thread leaves early if more than `most` are at work.
     """
     at = 0
-    while program[at] and fetch_add(crowd, 0, 0) <= most:
+    while program[at] and fetch_add(active, 0, 0) <= most:
         task = fetch_add(program, at + 3, 1)
         while task < program[at + 2]:
             call(program[at], task, address + 8 * (at + 5), scratch)

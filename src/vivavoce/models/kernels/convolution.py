@@ -155,7 +155,9 @@ def convolve(
 
 
 @kernel
-def project(task: int, scratch: int, x: Matrix, slope: Vector, weight: Matrix, out: Matrix) -> None:
+def convolve_to_mono(
+    task: int, scratch: int, x: Matrix, slope: Vector, weight: Matrix, out: Matrix
+) -> None:
     """A leaky ReLU and a convolution into one channel. It is in floats, since this is the sound."""
     half, width, leak = len(weight) // 2, x.shape[1], slope[0]
     for time in range(task * BLOCK, min((task + 1) * BLOCK, len(x))):

@@ -264,7 +264,7 @@ def attend(
 
 
 @kernel
-def remember(row: int, scratch: int, x: Matrix, history: Table, layer: int) -> None:
+def append_to_cache(row: int, scratch: int, x: Matrix, history: Table, layer: int) -> None:
     """Keep the key and value of a row's own token, which is the last of its history."""
     own = x[row][x.shape[1] // 3 :]
     entry = view(history[row, history[row, 0]], layer + 1, len(own), f32)[layer]

@@ -45,29 +45,36 @@ class Kernels:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        self.find = cache(self._engine.get_function_address)
+        self.fingerprint, self.find = _fingerprint(), cache(self._find)
         self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 5)(self.find("run"))
         self._cores, self._helpers = usable_cores(), ThreadPoolExecutor(usable_cores())
-        self._crowd, self._lock = np.zeros(1, np.int64), threading.Lock()
+        self._active, self._lock = np.zeros(1, np.int64), threading.Lock()
+
+    def _find(self, name: str) -> int:
+        if not (found := self._engine.get_function_address(name)):
+            raise KeyError(f"there is no kernel {name}")
+        return int(found)
 
     def run(self, words: NDArray[np.int64]) -> None:
-        for _ in range(min(self._cores - self._crowd[0], _LARGEST_TEAM) - 1):
-            self._helpers.submit(self._join, words, self._cores)
-        self._join(words, sys.maxsize)
+        try:
+            for _ in range(min(self._cores - self._active[0], _LARGEST_TEAM) - 1):
+                self._helpers.submit(self._join, words, self._cores)
+        finally:  # Even if interrupted: the helpers must be done before the arrays are freed.
+            self._join(words, sys.maxsize)
 
     def _join(self, words: NDArray[np.int64], most: int) -> None:
         scratch, start = aligned((_SCRATCH_BYTES,), np.uint8), address(words)
         with self._lock:
-            self._crowd += 1
+            self._active += 1
         try:
-            self._run(start, address(self._crowd), most, address(scratch), start)
+            self._run(start, address(self._active), most, address(scratch), start)
         finally:
             with self._lock:
-                self._crowd -= 1
+                self._active -= 1
 
 
 class Program:
-    """Steps that follow each other, each a kernel of `layers` that is run for a number of tasks."""
+    """Steps that follow each other, each a kernel that is run for a number of tasks."""
 
     def __init__(self, kernels: Kernels) -> None:
         self._kernels = kernels
@@ -78,7 +85,7 @@ class Program:
         words: list[int] = []
         for argument in arguments:
             if isinstance(argument, np.ndarray):
-                assert argument.flags.c_contiguous
+                assert argument.flags.c_contiguous and argument.dtype != np.float64
                 self._arrays.append(argument)
                 words += (address(argument), *argument.shape)
             else:
@@ -128,6 +135,7 @@ def _machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), _features(), opt=3, jit=True)
 
 
+@cache
 def _fingerprint() -> str:
     """Of all that the machine code depends on."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

@@ -67,7 +67,7 @@ class RecognizerSelection:
         )
 
     @property
-    def may_be_smaller(self) -> bool:
+    def needs_english_check(self) -> bool:
         """Whether `balanced` has yet to learn if the speech is English, which small can serve.
 
         What is to be translated into English is seldom English, and is not worth a look.

@@ -215,7 +215,8 @@ class Conversation:
         if due and len(self._waiting) < 2:
             draft = self._draft(clip, self._language, final=self._turns.pausing)
             self._drafts = [*running, draft]
-            if draft.final and not self._waiting:  # An earlier turn would change the sessions.
+            # An earlier turn would change the sessions, and an endpoint gets only finished turns.
+            if draft.final and not self._waiting and not self._sides.uses_endpoint:
                 self._early = Answer(self._sides, draft.heard, self._sessions, threading.Event())
 
     def _draft(self, clip: Clip, language: str | None, *, final: bool) -> _TurnDraft:
@@ -261,7 +262,7 @@ class Conversation:
                 self._echo.remember(samples)
                 await self._send(samples)
             await self._send({"type": "spoken", "id": self._sentences})
-        self._sessions = answer.after
+            self._sessions = answer.after
 
     async def _heard(self, turn: _QueuedTurn, clip: Clip) -> "asyncio.Task[list[Utterance]]":
         """The turn's recognition, once it is done."""

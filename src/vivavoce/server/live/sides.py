@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from vivavoce.backends.chat.client import is_endpoint
 from vivavoce.document import Flag
 from vivavoce.errors import OptionError, UnsupportedError
 from vivavoce.pipeline import Pipeline
@@ -43,6 +44,7 @@ class Sides:
             for stage in names
         }
         self.advice = advice(self._directions)
+        self.uses_endpoint = is_endpoint(pipeline.options.translator)
 
     def spoken(self, tag: str | None) -> str | None:
         """The language of a turn, given the tag that a client sent. None means to detect it."""

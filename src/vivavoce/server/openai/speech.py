@@ -10,7 +10,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 from vivavoce.audio.blocks import joined, resampled
 from vivavoce.audio.encode import audio_bytes
 from vivavoce.document import Speaker
-from vivavoce.models.runtime import one_blas_thread, usable_cores
+from vivavoce.models.runtime import most_workers, one_blas_thread
 from vivavoce.parallel import ordered_map
 from vivavoce.pipeline import Pipeline
 from vivavoce.protocols import Speech
@@ -68,7 +68,7 @@ def said(
         yield from ordered_map(
             lambda one: pipeline.speak(one, language, pace=pace),
             cancel.paced(texts),
-            min(usable_cores(), 8) + 1,
+            most_workers() + 1,
         )
 
 

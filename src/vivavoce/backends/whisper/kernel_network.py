@@ -1,4 +1,8 @@
-"""Whisper's layers as programs of our own kernels: the fast form, on x86 processors."""
+"""Whisper's layers as programs of our own kernels: the fast form, on x86 processors.
+
+A window's "memory" is the decoder's KV cache for cross-attention, and a row's "history" is its
+KV cache for self-attention.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +17,7 @@ from vivavoce.backends.whisper.packing import Arrays
 from vivavoce.backends.whisper.spec import Spec
 from vivavoce.models.kernels import BLOCK, MOST_KEYS, PANEL
 from vivavoce.models.kernels.program import Kernels, Program, address, aligned
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.protocols import Floats
 
 _NO_MAPS = np.zeros((0, 0, 0), np.float32)
@@ -27,7 +31,7 @@ class _Pass(Program):
         self.weights, self.rows, self.width = weights, rows, width
         self.x, self.narrow = aligned((rows, width)), aligned((rows, width))
         self._wide, self._ranges = aligned((rows * 4 * width,)), aligned((rows, 2))
-        self._bytes = self._room = aligned((rows * 4 * width,), np.uint8)
+        self._bytes = self._byte_buffer = aligned((rows * 4 * width,), np.uint8)
 
     def wide(self, times: int) -> Floats:
         return self._wide[: self.rows * times * self.width].reshape(self.rows, -1)
@@ -40,11 +44,12 @@ class _Pass(Program):
 
     def quantize(self, x: Floats) -> None:
         """Make it the input of the linear layers that follow."""
-        self._bytes = self._room[: x.size].reshape(x.shape)
+        self._bytes = self._byte_buffer[: x.size].reshape(x.shape)
         self.by_block("quantize", x, self._bytes, self._ranges)
 
     def linear(self, name: str, out: Floats, *, add: bool = False) -> Floats:
         panels, columns = self.weights[f"{name}.panels"], self.weights[f"{name}.columns"]
+        assert panels.shape == (out.shape[1] // PANEL, self._bytes.shape[1] * PANEL)
         tasks = len(panels) * -(-len(out) // BLOCK)
         self.add("linear", tasks, self._bytes, self._ranges, panels, columns, out, add)
         return out
@@ -85,11 +90,11 @@ class _Past:
 class KernelNetwork:
     def __init__(self, kernels: Kernels, weights: Arrays, spec: Spec) -> None:
         self._kernels, self._weights, self._spec = kernels, weights, spec
-        self.encoders = usable_cores()
+        self.encoders = most_workers()
         self.slots = max(8, self.encoders)
         self.most_states = 1000 * self.slots
         self._tokens = int(np.flatnonzero(weights["decoder.tokens.columns"][0])[-1]) + 1
-        self._usual_step = lru_cache(4 * self.slots)(self._plan_step)
+        self._cached_plan = lru_cache(32)(self._plan_step)
 
     def expect_decoding(self) -> None:
         """Nothing is loaded: the weights are mapped."""
@@ -155,7 +160,7 @@ class KernelNetwork:
         sequences = [(state, row) for state in batch for row in state.step.tokens]
         tokens = np.array([token for _, row in sequences for token in row])
         positions = [s.length + at for s, row in sequences for at in range(len(row))]
-        planned = self._usual_step if len(tokens) == len(sequences) else self._plan_step
+        planned = self._cached_plan if len(tokens) == len(sequences) else self._plan_step
         plan = planned(len(tokens), len(sequences), len(batch))
         plan.program.x[:] = self._embedded(tokens) + self._weights["decoder.positions"][positions]
         plan.last[:] = np.cumsum([len(row) for _, row in sequences]) - 1
@@ -203,7 +208,7 @@ class KernelNetwork:
         maps, mixed = aligned((tokens, timing.max() + 1, MOST_KEYS)), program.narrow
         for index in range(spec.decoder_layers):
             x = program.branch(f"decoder.{index}.self", 3)
-            program.add("remember", tokens, x, history, index)
+            program.add("append_to_cache", tokens, x, history, index)
             program.add("attend_to_history", tokens, x, history, index, mixed)
             program.merge(f"decoder.{index}.self.out", mixed)
             x = program.branch(f"decoder.{index}.cross", 1)

@@ -33,7 +33,8 @@ class GraphNetwork:
         self._encoder = load(folder / "encoder.onnx")
         self._batches = any(put.name == "windows" for put in self._encoder.get_inputs())
         # On a CPU batches gain nothing, and two windows each take half of the cores.
-        self.encoders = _GPU_WINDOWS if self._batches and device != "cpu" else 2
+        self.batching = self._batches and device != "cpu"
+        self.encoders = _GPU_WINDOWS if self.batching else 2
         self._waiting: list[_EncodingRequest] = []
         self._turn = threading.Lock()
         self._projector = once(lambda: load(folder / "memory.onnx"))
@@ -55,7 +56,7 @@ class GraphNetwork:
             self._projector()
 
     def encode(self, window: EncoderInput, layers: Sequence[int]) -> list[Floats]:
-        if self.encoders < _GPU_WINDOWS:
+        if not self.batching:
             return self._encode([window], layers)[0]
         own: Future[list[Floats]] = Future()
         self._waiting.append((window, layers, own))
