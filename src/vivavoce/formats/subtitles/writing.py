@@ -60,4 +60,6 @@ class SubtitleTrack:
         for number, fault in style_faults(self.cues, self.style):
             numbers[fault].append(str(number))
         for fault, listed in numbers.items():
-            logger.warning("%s: the cues with these numbers are %s: %s", name, fault, ", ".join(listed))
+            logger.warning(
+                "%s: the cues with these numbers are %s: %s", name, fault, ", ".join(listed)
+            )
