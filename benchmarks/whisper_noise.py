@@ -1,4 +1,4 @@
-"""Whisper small in babble at 0 dB and on clean speech, by `--denoise`, beside faster-whisper.
+"""Whisper small in babble at 0 and 5 dB and when clean, by `--denoise`, beside faster-whisper.
 
     python benchmarks/whisper_noise.py DATA [clean] [babble] [peer]
 
@@ -68,15 +68,13 @@ def main(data, *parts):
     parts = parts or ("clean", "babble", "peer")
     rows = [(row.text, load(row.audio)) for row in read_corpus(Path(data, "librispeech"))[1::2]]
     texts, clean = zip(*(row for row in rows if len(row[1]) < 9 * RATE), strict=True)
-    babble, rng = (
-        load(Path(data, "noise", "audio", "babble_mixed.opus"), 60),
-        np.random.default_rng(0),
-    )
-    noisy = [mix(clip, babble, 0, rng) for clip in clean]
-    if "babble" in parts:
-        off, auto = (score(f"0 dB, {mode}", ours(mode), texts, noisy) for mode in ("off", "auto"))
+    babble = load(Path(data, "noise", "audio", "babble_mixed.opus"), 60)
+    for snr_db in (0, 5) if "babble" in parts else ():
+        rng = np.random.default_rng(0)
+        noisy = [mix(clip, babble, snr_db, rng) for clip in clean]
+        off, auto = (score(f"{snr_db} dB, {m}", ours(m), texts, noisy) for m in ("off", "auto"))
         compare("off", off, auto)
-        if "peer" in parts:
+        if "peer" in parts and snr_db == 0:
             compare("the peer", score("0 dB, the peer", theirs(), texts, noisy), auto)
     if "clean" in parts:
         for mode in ("off", "auto", "on"):
