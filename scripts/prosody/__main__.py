@@ -61,7 +61,7 @@ def main(data: Path, sizes: Sequence[str], cache: Path, speak: bool) -> None:
         report_hearing(heard, left_out)
         if speaking:
             speaking.report(heard, name, left_out)
-        if size == "medium":  # It recognises far more words than small, which helps it.
+        if size == "medium":  # The default for most languages must hold with its own times too.
             own = kept("medium-words", lambda: list(scored_takes(data, whisper("medium"))))
             print(name, "on its own words")
             heard = [Example(t, measure_cues(t.clip, t.heard.words), states) for t, states in own]
