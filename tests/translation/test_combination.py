@@ -31,8 +31,8 @@ def translated(quality, **options):
     return sentence.target.text.replace("*", ""), sentence.flags, document.models["translator"]
 
 
-@pytest.mark.parametrize(("quality", "given"), [("balanced", FREE), ("fast", WRONG)])
-def test_a_named_model_stands_if_it_is_right_or_speed_was_asked_for(monkeypatch, quality, given):
+@pytest.mark.parametrize(("quality", "given"), [("best", FREE), ("balanced", WRONG)])
+def test_a_named_model_stands_if_it_is_right_or_best_was_not_asked_for(monkeypatch, quality, given):
     monkeypatch.setattr(ModelRegistry, "load", lambda *_: saying(given))
     assert translated(quality, translator="opus-mt-fr-en")[0] == given
 
@@ -40,7 +40,7 @@ def test_a_named_model_stands_if_it_is_right_or_speed_was_asked_for(monkeypatch,
 @pytest.mark.parametrize("given", [(WRONG,), ("", 0.0, (Flag.UNTRANSLATED,))])
 def test_whisper_mends_what_a_named_model_got_wrong(monkeypatch, given):
     monkeypatch.setattr(ModelRegistry, "load", lambda *_: saying(*given))
-    text, flags, name = translated("balanced", translator="opus-mt-fr-en")
+    text, flags, name = translated("best", translator="opus-mt-fr-en")
     assert "tickets" in text and not flags
     assert name == "scripted + whisper-small"
 
@@ -48,7 +48,7 @@ def test_whisper_mends_what_a_named_model_got_wrong(monkeypatch, given):
 def test_a_plug_in_is_never_overruled(monkeypatch):
     found = {("translators", "mine"): lambda: saying(WRONG)}
     monkeypatch.setattr(plugins, "find", lambda *key: found.get(key))
-    assert translated("balanced", translator="mine")[0] == WRONG
+    assert translated("best", translator="mine")[0] == WRONG
 
 
 def test_best_takes_the_text_model_where_whisper_is_wrong(monkeypatch):

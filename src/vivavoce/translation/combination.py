@@ -16,15 +16,11 @@ _NAMED_LEAD = 0.15  # in confidence. The judge prefers Whisper's literal wording
 
 @dataclass(frozen=True)
 class Combination:
-    """`second` translates every sentence too if `always`, and else those that are flagged.
-
-    If the user `named` the first, the second must be clearly better, and is spared corrected text.
-    """
+    """If the user `named` the first, the second must be clearly better, and skips edited text."""
 
     first: Translator
     second: Translator
     judge: Judge
-    always: bool = False
     named: bool = False
 
     @property
@@ -35,20 +31,11 @@ class Combination:
         self, utterances: Sequence[Utterance], to: str, context: Sequence[Sentence] = ()
     ) -> list[Translation]:
         answers = self.first.translate(utterances, to, context)
-        doubted = [
-            index
-            for index, utterance in enumerate(utterances)
-            if self._wants_second(utterance, answers[index], to)
-        ]
-        others = self.second.translate([utterances[index] for index in doubted], to)
-        for index, other in zip(doubted, others, strict=True):
+        shared = [index for index, u in enumerate(utterances) if not (self.named and u.reworded)]
+        others = self.second.translate([utterances[index] for index in shared], to)
+        for index, other in zip(shared, others, strict=True):
             answers[index] = self._better(utterances[index].sentence, answers[index], other, to)
         return answers
-
-    def _wants_second(self, utterance: Utterance, answer: Translation, to: str) -> bool:
-        if self.named and utterance.reworded:
-            return False
-        return bool(self.always or self.judge(utterance.sentence, answer, to).flags)
 
     def _better(
         self, sentence: Sentence, first: Translation, second: Translation, to: str

@@ -48,8 +48,8 @@ class Router:
     each route. `whisper` gives the translator of speech into English, if the recogniser has one.
     It also takes text, when no text model can be had.
 
-    With a `judge`, speech into English is translated by a combination of Whisper and a text model:
-    the one that was named or, at the best quality, the catalogue's.
+    At the best quality and with a `judge`, speech into English is translated by a combination of
+    Whisper and a text model: the one that was named, or else the catalogue's.
     """
 
     name = "by route"  # `load` names a route's models.
@@ -221,10 +221,9 @@ class Router:
 
     def _named_and_whisper(self, named: Callable[[], Translator]) -> Translator:
         first = named()
-        if self._whisper and self._judge and self._quality != "fast":
+        if self._whisper and self._judge and self._quality == "best":
             with suppress(UnsupportedError):  # This Whisper only transcribes.
-                always = self._quality == "best"
-                return Combination(first, self._whisper(), self._judge, always, named=True)
+                return Combination(first, self._whisper(), self._judge, named=True)
         return first
 
     def _whisper_and_model(self, models: tuple[Model, ...]) -> Translator:
@@ -232,7 +231,7 @@ class Router:
         whisper = self._whisper()
         if models and self._judge and self._quality == "best":
             try:
-                return Combination(whisper, self._registry.load(models), self._judge, always=True)
+                return Combination(whisper, self._registry.load(models), self._judge)
             except ModelUnavailableError as error:
                 self._warn(
                     "%s translates without a text model, because %s.", whisper.name, str(error)
