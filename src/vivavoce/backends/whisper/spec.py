@@ -41,11 +41,6 @@ class Spec:
         """The encoder layers whose states describe a word to the stress model."""
         return round(self.encoder_layers * 2 / 3), self.encoder_layers
 
-    @property
-    def attention_lag_s(self) -> float:
-        """How much later than small's its alignment heads look. The large ones are unmeasured."""
-        return 0.1 if self.decoder_layers == 24 else 0.0  # medium
-
     def language_token(self, code: str) -> int:
         if (token := self.special.get(code) or self.special.get(NEAREST.get(code, ""))) is None:
             raise UnsupportedError(f"this Whisper has no language {code!r}; choose another")

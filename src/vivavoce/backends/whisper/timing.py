@@ -31,22 +31,17 @@ _AFTER_HAN = re.compile("(?<=[\u3041-\u9fff])[,?!:;]")  # Whisper often leaves t
 
 
 def timed_words(
-    hypothesis: Hypothesis,
-    vocabulary: Vocabulary,
-    clip: Clip,
-    language: str,
-    encoding: Encoding,
-    lag_s: float,
+    hypothesis: Hypothesis, vocabulary: Vocabulary, clip: Clip, language: str, encoding: Encoding
 ) -> list[Word]:
     pieces = [vocabulary.piece(token) for token in hypothesis.tokens]
     words, owners = _words(pieces, language)
     if not words:
         return []
     attention = _attention(hypothesis, clip)
-    entries = _onsets(attention, _monotonic_entries(_shares(attention))) * FRAME_S + _LEAD_S - lag_s
+    entries = _onsets(attention, _monotonic_entries(_shares(attention))) * FRAME_S + _LEAD_S
     # Words that share a token share its time.
     starts = _snapped(np.interp(owners, np.arange(len(entries)), entries), encoding.early)
-    gaze = np.interp(owners, np.arange(len(entries)), _peaks(attention)) - lag_s
+    gaze = np.interp(owners, np.arange(len(entries)), _peaks(attention))
     spans = _trimmed(starts, gaze, silences(clip), clip.duration)
     return [
         replace(word, start=clip.start + start, end=clip.start + end)

@@ -143,8 +143,7 @@ class WindowTranscriber:
         text, vocabulary = found[0], self.engine.vocabulary
         if self._is_drowned(clip, text):
             text = self._voted(clip, encoding, text)
-        lag_s = self.engine.spec.attention_lag_s
-        words = timed_words(text, vocabulary, clip, self.language, encoding, lag_s)
+        words = timed_words(text, vocabulary, clip, self.language, encoding)
         described = encoding
         if other := self.feature_model:
             features = other.encoder.features(clip.samples)
