@@ -21,6 +21,11 @@ from vivavoce.protocols import Floats
 
 _SILENT_MEL = -0.75  # the usual floor of levelled speech, in Whisper's scale
 
+# Medium's listed heads all look 0.1 s or more into a token. The added ones look at its start, but
+# lose their place in a translation, so both kinds are needed.
+_MEDIUM_HEADS = [[13, 15], [15, 4], [15, 15], [16, 1], [20, 0], [23, 4]]
+_MEDIUM_ONSET_HEADS = [[8, 6], [9, 0], [10, 10], [17, 0], [22, 0]]
+
 
 def build_graphs(source: Path, folder: Path, int8: bool = True) -> None:
     config = _read_json(source / "config.json")
@@ -63,7 +68,7 @@ def _alignment_heads(generation: dict[str, Any], spec: Spec) -> list[list[int]]:
     """The listed heads, or else all of the upper half. A distilled model may list its teacher's."""
     listed: list[list[int]] = generation.get("alignment_heads") or []
     if listed and all(layer < spec.decoder_layers and head < spec.heads for layer, head in listed):
-        return listed
+        return listed + _MEDIUM_ONSET_HEADS * (listed == _MEDIUM_HEADS)
     upper_half = range(spec.decoder_layers // 2, spec.decoder_layers)
     return [[layer, head] for layer in upper_half for head in range(spec.heads)]
 
