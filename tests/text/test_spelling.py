@@ -35,19 +35,19 @@ en | No. 1 on Main St. in St. Louis, U.S. | number one on Main Street in Saint L
 en | a 4-4-2 for £11million | a four, four, two for eleven million pounds
 en | bob@example.com | bob at example dot com
 en | ♪ IT IS MR. SMITH ♪ | It IS Mister Smith
-en | a lap of 27:05, on BA2490 | a lap of twenty-seven oh five, on BA-twenty-four ninety
+en | we won 31:27, on BA2490 | we won thirty-one to twenty-seven, on BA-twenty-four ninety
 en | two MP3s, Boeing 747s | two MP-threes, Boeing seven forty-sevens
 en | 2 x 500mg on 20 sq ft | two by five hundred milligrams on twenty square feet
 en | 1-800-FLOWERS | one, eight hundred-FLOWERS
-fr | un but à 3:35, à 27:37 | un but à trois minutes trente-cinq, à vingt-sept minutes trente-sept
+fr | un record à 14:30, en 3:35 | un record à quatorze heures trente, en trois minutes trente-cinq
 fr | le match est à 20:45, en 2de | le match est à vingt heures quarante-cinq, en seconde
 fr | il fait 1m80 | il fait un mètre quatre-vingts
 de | 14½–13½ und 31:27 | vierzehneinhalb zu dreizehneinhalb und einunddreißig zu siebenundzwanzig
-de | das Tor um 20:15, nach 3:35 | das Tor um zwanzig Uhr fünfzehn, nach drei Minuten fünfunddreißig
+de | am Tor, Beginn 20:15, in 3:35 | am Tor, Beginn zwanzig Uhr fünfzehn, in drei Minuten fünfunddreißig
 es | en el minuto 13:10, a las 13:10 | en el minuto trece diez, a las trece y diez
 de | mit dem neuen 17. Bezirk | mit dem neuen siebzehnten Bezirk
 es | 226.000 personas | doscientas veintiséis mil personas
-es | 150,000 coches y 1,25 km | ciento cincuenta mil coches y uno coma veinticinco kilómetros
+es | 150,000 coches y 1,500 km | ciento cincuenta mil coches y uno coma quinientos kilómetros
 es | cuesta US$ 20 | cuesta veinte dólares
 fr | de 9h-17h, à 18 h 30 ou 1 h | de neuf heures à dix-sept heures, à dix-huit heures trente ou une heure
 fr | 2,5 Md€, 21 £, 0,50 € | deux virgule cinq milliards d'euros, vingt-et-une livres, cinquante centimes

@@ -4,9 +4,7 @@ so that side is scripted."""
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
-from vivavoce import Pipeline, plugins
+from vivavoce import Pipeline
 from vivavoce.backends.seq2seq.registry import ModelRegistry
 from vivavoce.backends.whisper.translator import WhisperTranslator
 from vivavoce.document import Flag
@@ -31,24 +29,15 @@ def translated(quality, **options):
     return sentence.target.text.replace("*", ""), sentence.flags, document.models["translator"]
 
 
-@pytest.mark.parametrize(("quality", "given"), [("best", FREE), ("balanced", WRONG)])
-def test_a_named_model_stands_if_it_is_right_or_best_was_not_asked_for(monkeypatch, quality, given):
-    monkeypatch.setattr(ModelRegistry, "load", lambda *_: saying(given))
-    assert translated(quality, translator="opus-mt-fr-en")[0] == given
+def test_a_named_model_is_never_overruled(monkeypatch):
+    monkeypatch.setattr(ModelRegistry, "load", lambda *_: saying(WRONG))
+    assert translated("best", translator="opus-mt-fr-en")[0] == WRONG
 
 
-@pytest.mark.parametrize("given", [(WRONG,), ("", 0.0, (Flag.UNTRANSLATED,))])
-def test_whisper_mends_what_a_named_model_got_wrong(monkeypatch, given):
-    monkeypatch.setattr(ModelRegistry, "load", lambda *_: saying(*given))
-    text, flags, name = translated("best", translator="opus-mt-fr-en")
-    assert "tickets" in text and not flags
-    assert name == "scripted + whisper-small"
-
-
-def test_a_plug_in_is_never_overruled(monkeypatch):
-    found = {("translators", "mine"): lambda: saying(WRONG)}
-    monkeypatch.setattr(plugins, "find", lambda *key: found.get(key))
-    assert translated("best", translator="mine")[0] == WRONG
+def test_a_glossarys_odd_term_is_not_taken_for_a_change_of_meaning(tmp_path):
+    (glossary := tmp_path / "terms.csv").write_text("fr,en\nbillets,FastPass Gold\n")
+    text, flags, _ = translated("fast", glossary=glossary)
+    assert "FastPass Gold" in text and Flag.MEANING not in flags
 
 
 def test_best_takes_the_text_model_where_whisper_is_wrong(monkeypatch):

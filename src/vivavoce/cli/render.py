@@ -7,6 +7,7 @@ import typer
 
 from vivavoce.cli.console import progress_bars, say
 from vivavoce.cli.options import with_options
+from vivavoce.document import Flag
 from vivavoce.errors import OptionError
 from vivavoce.options import Options
 
@@ -62,7 +63,7 @@ def render(
         )
     sentences = outcome.document.sentences if outcome.document else ()
     say(f"Spoke {len(outcome.respoken)} of {len(sentences)} sentences again.")
-    name_flags([sentence for sentence in sentences if sentence.id in outcome.respoken])
+    name_flags([s for s in sentences if s.id in outcome.respoken or Flag.UNTRANSLATED in s.flags])
     say(f"  Wrote {', '.join(map(str, outcome.files))}")
 
 

@@ -1,13 +1,14 @@
 """Quality estimation: a translation's word links, flags and confidence, whatever made it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from vivavoce.document import Flag, Line, Sentence
 from vivavoce.protocols import Translation
+from vivavoce.text.edits import substituted
 from vivavoce.text.languages import base
-from vivavoce.text.marks import plain_line
+from vivavoce.text.marks import plain_line, plain_text
 from vivavoce.text.meaning.checks import checks, is_much_shorter
 from vivavoce.translation.adequacy import error_log_odds, recall, similarity, word_features
 from vivavoce.translation.links import WordLinker
@@ -25,6 +26,7 @@ class QualityEstimator:
     """A `Judge`. A translator that links its own words also sets its own confidence."""
 
     linker: Callable[[], WordLinker]
+    terms: Callable[[Line, str], Mapping[str, str]] | None = None  # the glossary's, in a line
 
     def __call__(self, sentence: Sentence, answer: Translation, to: str) -> Translation:
         source, target = sentence.source, plain_line(answer.text, to)
@@ -35,11 +37,22 @@ class QualityEstimator:
         if links is None:
             [links] = self.linker().link([(source, target)])
             if not answer.approved:
-                changed, confidence = self._estimate(sentence, target, answer.confidence)
+                changed, confidence = self._estimate(
+                    self._with_terms(sentence, target), target, answer.confidence
+                )
         found = (*answer.flags, *checks(source, target, links), *[Flag.MEANING] * changed)
         return replace(
             answer, links=links, confidence=confidence, flags=tuple(dict.fromkeys(found))
         )
+
+    def _with_terms(self, sentence: Sentence, target: Line) -> Sentence:
+        """A glossary's term is right however odd it looks, so it is put in the source too."""
+        source, written = sentence.source, target.text.casefold()
+        wanted = self.terms(source, target.language) if self.terms else {}
+        if not (used := {old: new for old, new in wanted.items() if new.casefold() in written}):
+            return sentence
+        text = substituted(plain_text(source), used)
+        return replace(sentence, source=plain_line(text, source.language))
 
     def _estimate(self, sentence: Sentence, target: Line, own: float) -> tuple[bool, float]:
         """Whether the meaning seems changed, and the probability that it was kept."""

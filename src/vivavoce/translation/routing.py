@@ -49,7 +49,7 @@ class Router:
     It also takes text, when no text model can be had.
 
     At the best quality and with a `judge`, speech into English is translated by a combination of
-    Whisper and a text model: the one that was named, or else the catalogue's.
+    Whisper and the catalogue's text model, unless a translator was named.
     """
 
     name = "by route"  # `load` names a route's models.
@@ -212,19 +212,12 @@ class Router:
         if self._model and find(self._registry.pairs(self._model), source, to):
             named = partial(self._registry.load, [self._model])
         if named:
-            return _Leg(to, partial(self._named_and_whisper, named) if heard else named, named=True)
+            return _Leg(to, named, named=True)
         models = choices(source, to, self._quality)
         if heard:
             return _Leg(to, partial(self._whisper_with, models), heard=True)
         load = self._into_english if base(to) == "en" else self._registry.load
         return _Leg(to, partial(load, models)) if models else None
-
-    def _named_and_whisper(self, named: Callable[[], Translator]) -> Translator:
-        first = named()
-        if self._whisper and self._judge and self._quality == "best":
-            with suppress(UnsupportedError):  # This Whisper only transcribes.
-                return Combination(first, self._whisper(), self._judge, named=True)
-        return first
 
     def _whisper_and_model(self, models: tuple[Model, ...]) -> Translator:
         assert self._whisper

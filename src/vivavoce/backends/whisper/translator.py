@@ -31,6 +31,7 @@ from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
 from vivavoce.text.names import respelled_names
 from vivavoce.text.pronunciation.spelling import spell_out
+from vivavoce.text.punctuation import Event, marked
 from vivavoce.text.script import to_script
 from vivavoce.text.sentences import joined, sentences
 from vivavoce.text.words import peel
@@ -71,7 +72,8 @@ class WhisperTranslator:
         earlier = [s.target for s in context if s.target and base(s.target.language) == "en"]
         prompt = " ".join(map(plain_text, earlier[-_EARLIER:])) if len(utterances) == 1 else ""
         work = partial(self._translate, prompt=prompt)
-        return list(ordered_map(work, utterances, self.engine.network.slots))
+        answers = ordered_map(work, utterances, self.engine.network.slots)
+        return [_closed(a, u.sentence.source) for a, u in zip(answers, utterances, strict=True)]
 
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
@@ -112,6 +114,8 @@ class WhisperTranslator:
     def _is_doubted(self, sentence: Sentence, answer: Translation) -> bool:
         if self.quality != "balanced":
             return self.quality == "best"
+        if _asks(sentence.source.text) and not _asks(answer.text):
+            return True
         judged = self.judge(sentence, answer, "en")
         # A search gained nothing where the meaning was doubted but more likely kept than not.
         return any(flag != Flag.MEANING or judged.confidence < _LIKELY for flag in judged.flags)
@@ -131,9 +135,10 @@ class WhisperTranslator:
         samples = np.pad(resample(speech.samples, speech.rate, RATE), RATE // 4)
         sentence, encoding = Sentence(line), self._encode(samples)
         answer = self._from_sound(sentence, samples, lambda: encoding)
-        # Where the judge finds the English right, it matters little what was heard.
+        if self._share_heard(line, encoding) >= _HEARD:
+            return answer
         is_likely = self.judge(sentence, answer, "en").confidence >= _LIKELY
-        return answer if is_likely or self._share_heard(line, encoding) >= _HEARD else _DECLINED
+        return replace(answer, flags=(*answer.flags, Flag.MEANING)) if is_likely else _DECLINED
 
     def _share_heard(self, source: Line, encoding: Encoding) -> float:
         """How much of the text Whisper hears, but for the spelling of names and numbers."""
@@ -194,6 +199,19 @@ class WhisperTranslator:
             flags = (Flag.REPETITION,) * loops + (Flag.UNTRANSLATED,) * (not text)
             found.append(Translation(text, each.confidence, flags))
         return found
+
+
+def _asks(text: str) -> bool:
+    return "?" in text or "？" in text
+
+
+def _closed(answer: Translation, source: Line) -> Translation:
+    """With a final mark if the source has one. From Mandarin, Whisper often leaves it out."""
+    if not source.words or marked(source.words[-1]) != Event.SENTENCE:
+        return answer
+    mark = "?" if _asks(source.words[-1].text) else "."
+    text, *others = (t + mark * t[-1:].isalnum() for t in (answer.text, *answer.alternatives))
+    return replace(answer, text=text, alternatives=tuple(others))
 
 
 def _confidence(logprobs: Sequence[float]) -> float:

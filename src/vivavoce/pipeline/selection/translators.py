@@ -40,7 +40,7 @@ class TranslatorSelection:
         self._by_whisper = recognizers.kind == "whisper"
         self._by_chat = is_endpoint(resources.options.translator)
         self._terms = resources.terms.wanted if resources.terms else None
-        self.judge = QualityEstimator(self.linker)
+        self.judge = QualityEstimator(self.linker, self._terms)
         book = resources.options.phrasebook
         self._phrases = book and resources.shared_as(
             (Phrases, book), lambda: Phrases(read_phrasebook(book))
@@ -220,7 +220,7 @@ class TranslatorSelection:
                 quality=options.quality,
                 named=self._named(),
                 whisper=whisper if model and model.details.get("translates", True) else None,
-                judge=None if plugins.find("translators", options.translator) else self.judge,
+                judge=self.judge,
                 device=chosen_device(options.device),
             )
 

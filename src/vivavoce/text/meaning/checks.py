@@ -52,14 +52,13 @@ def by_rules(sentence: Sentence, answer: Translation, to: str) -> Translation:
     return replace(answer, flags=tuple(dict.fromkeys(answer.flags + found)))
 
 
-def best_index(judged: Sequence[Translation], handicaps: Sequence[float] = ()) -> int:
+def best_index(judged: Sequence[Translation]) -> int:
     """The first, unless another is clearly better. One that merely escapes a flag is not."""
 
     def merit(index: int) -> tuple[bool, float]:
         answer = judged[index]
         wrong = sum(flag != Flag.MEANING for flag in answer.flags)
-        handicap = (handicaps[index] if handicaps else 0) + _GAIN * (index > 0)
-        return bool(answer.text), answer.confidence - _FAULT * wrong - handicap
+        return bool(answer.text), answer.confidence - _FAULT * wrong - _GAIN * (index > 0)
 
     return max(range(len(judged)), key=merit)
 

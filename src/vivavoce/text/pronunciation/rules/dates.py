@@ -79,9 +79,7 @@ def times(text: str, language: Numerals) -> str:
 
     def elapsed(m: Match) -> str | None:
         """Minutes and seconds: of a match, a race or a song."""
-        of_day = language.is_a("before_time", before(m)) or language.is_a("zone", after(m))
-        timed = language.is_a("before_elapsed", before(m)) or (in_play and not of_day)
-        if language.is_a("hour_word", after(m)) or not (timed or int(m[1]) > 24):
+        if language.is_a("hour_word", after(m)) or not language.is_a("before_elapsed", before(m)):
             return None
         return _elapsed(m[1], m[2], language)
 
@@ -99,7 +97,6 @@ def times(text: str, language: Numerals) -> str:
         rf"{_HOUR}:{_MINUTE}\s([mM]inut\w+)", lambda m: f"{int(m[1])} {m[3]} {int(m[2])}", text
     )
     text = rewrite(rf"{_HOUR}:([0-5]\d):{_MINUTE}", duration, text)
-    in_play = re.search(rf"(?i)\b{language.pattern('in_play')}\b", text)
     if "minutes" in language.words:
         text = rewrite(rf"(?<![\d:.,])(\d\d?):{_MINUTE}", elapsed, text)
     text = rewrite(rf"{_HOUR}[:.]{_MINUTE}\s?{language.pattern('hour_word')}\b", clock, text)

@@ -18,10 +18,10 @@ _CHINESE_MEASURE_WORDS = "个位只本次天年岁歲周种種条條張张件名
 
 
 def thousands(text: str, language: Numerals) -> str:
-    """Mexico groups digits with a comma, and so at times does Whisper's Spanish: 150,000."""
+    """Mexico writes 150,000, which cannot be a decimal. 1,500 can, and is read as in Spain."""
     if language.code != "es":
         return text
-    return re.sub(r"(?<![\d.,])([1-9]\d{0,2}),(\d00)(?![\d%]|[.,]\d)", r"\1.\2", text)
+    return re.sub(r"(?<![\d.,])([1-9]\d{0,2}),000(?![\d%]|[.,]\d)", r"\1.000", text)
 
 
 def telephones(text: str, language: Numerals) -> str:
@@ -53,9 +53,7 @@ def ranges(text: str, language: Numerals) -> str:
     def say(m: Match) -> str | None:
         first, gap, mark, second = m.group(1, 2, 3, 4)
         whole = first.isdecimal() and max(len(first), len(second)) < 4
-        # Only German writes scores with a colon so often that 31:27 is no time.
-        latest = 24 if language.code == "de" else 99
-        is_time = whole and int(first) <= latest and re.fullmatch(r"[0-5]\d", second)
+        is_time = whole and int(first) <= 24 and len(second) == 2
         if mark == ":" and (gap or not whole or is_time):
             return None
         halves = m.string.endswith("1/", 0, m.start())  # 14½-13½
@@ -146,10 +144,10 @@ def _code(digits: str, language: Numerals) -> str | None:
 
 def _plural(m: Match, language: Numerals) -> str | None:
     """Of a named thing: MP3s, Boeing 747s."""
-    if not before(m)[:1].isupper():
+    glued = m.string[m.start() - 1].isalpha()
+    if not (before(m)[:1].isupper() and (glued or len(m[1]) == 3)):
         return None
     said = (len(m[1]) == 3 and _code(m[1], language)) or f"-{language.number(m[1])}"
-    glued = m.string[m.start() - 1].isalpha()
     return re.sub("xs$", "xes", f"{said if glued else said[1:]}s")
 
 
