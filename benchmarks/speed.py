@@ -1,9 +1,10 @@
 """Vivavoce against its peer, as whole processes, with the quality of each.
 
-    python benchmarks/speed.py DATA [--quality fast] [--language fr] [--work clips long one]
+    python benchmarks/speed.py DATA [--quality fast] [--language fr] [--work clips long music one]
 
 `clips` is 40 clips of 2 to 8 s in one call, `long` is six minutes of clips joined by pauses of
-0.25 to 0.9 s, and `one` is a single clip of about 5 s. Run it on an otherwise idle machine.
+0.25 to 0.9 s, `music` is the same over music, and `one` is a single clip of about 5 s.
+Run it on an otherwise idle machine.
 The peer takes the Whisper that the quality does: small for `fast`, and medium for `balanced`.
 """
 
@@ -17,8 +18,9 @@ from pathlib import Path
 import numpy as np
 import sacrebleu
 from process import VIVAVOCE, measure
+from scenes import MUSIC
 
-from vivavoce.audio.decode import load, probe
+from vivavoce.audio.decode import load, probe, resample, stream_channels
 from vivavoce.audio.encode import write_audio
 from vivavoce.evaluate.metrics.text import errors, normalized
 from vivavoce.formats.corpus import read_corpus
@@ -28,17 +30,32 @@ from vivavoce.text.languages import language as facts
 SIZES = {"fast": "small", "balanced": "medium"}
 
 
-def workload(work, rows, folder, rng):
+def over_music(speech, corpora):
+    """In stereo at 48 kHz, with one piece after another 12 dB below it."""
+    speech = resample(speech, RATE, 48_000)[:, None]
+    pieces = (
+        np.concatenate(list(stream_channels(corpora / "music" / f"{name}.opus", rate=48_000)))
+        for name in MUSIC["test"]
+    )
+    music = np.concatenate([piece / piece.std() for piece in pieces])
+    return (speech + np.resize(music, (len(speech), 2)) * speech.std() / 4) / 2
+
+
+def workload(work, rows, folder, rng, corpora):
     """The input files, each with the rows that it holds."""
     timed = [(row, probe(row.audio).duration) for row in rng.sample(rows, len(rows))]
-    if work == "long":
+    if work in ("long", "music"):
         chosen, parts = [], []
         for row, duration in timed:
             if duration >= 2 and sum(map(len, parts)) < 360 * RATE:
                 chosen.append(row)
                 parts += [load(row.audio), np.zeros(int(rng.uniform(0.25, 0.9) * RATE), "f4")]
-        write_audio(folder / "long.flac", np.concatenate(parts), RATE)
-        return {folder / "long.flac": chosen}
+        path, speech = folder / f"{work}.flac", np.concatenate(parts)
+        if work == "music":
+            write_audio(path, over_music(speech, corpora), 48_000, ("FL", "FR"))
+        else:
+            write_audio(path, speech, RATE)
+        return {path: chosen}
     if work == "one":
         row, _ = min(timed, key=lambda pair: abs(pair[1] - 5))
         return {row.audio: [row]}
@@ -76,7 +93,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.keep or Path(scratch)
         for work in args.work:
-            files = workload(work, rows, folder, random.Random(0))
+            files = workload(work, rows, folder, random.Random(0), args.data)
             for system in args.systems:
                 out = folder / f"{work}-{system}"
                 shutil.rmtree(out, ignore_errors=True)
