@@ -23,11 +23,11 @@ def die_on(name, witness):
 
     commit = Outputs.commit
 
-    def fatal(outputs, folder, document, receipt):
+    def fatal(outputs, job, work, document, receipt):
         if receipt.input == name and not witness.exists():
             witness.touch()
             os._exit(9)
-        commit(outputs, folder, document, receipt)
+        commit(outputs, job, work, document, receipt)
 
     Outputs.commit = fatal
 
