@@ -20,6 +20,7 @@ from vivavoce.models.kernels.program import Kernels, Program, address, aligned
 from vivavoce.models.runtime import most_workers
 from vivavoce.protocols import Floats
 
+_USUAL_ROWS = 128
 _NO_MAPS = np.zeros((0, 0, 0), np.float32)
 
 
@@ -92,8 +93,11 @@ class KernelNetwork:
         self._kernels, self._weights, self._spec = kernels, weights, spec
         self.encoders = most_workers()
         self.slots = max(8, self.encoders)
-        self.most_states = 1000 * self.slots
+        self.most_states = 850 * self.slots
         self._tokens = int(np.flatnonzero(weights["decoder.tokens.columns"][0])[-1]) + 1
+        # The steps' large results share these, since one step runs at a time.
+        self._scores = aligned((_USUAL_ROWS, _padded(self._tokens)))
+        self._maps = aligned((_USUAL_ROWS, weights["decoder.timing"].max() + 1, MOST_KEYS))
         self._cached_plan = lru_cache(32)(self._plan_step)
 
     def expect_decoding(self) -> None:
@@ -205,7 +209,7 @@ class KernelNetwork:
         spec, timing, program = self._spec, self._weights["decoder.timing"], self._pass(tokens)
         groups, last = np.zeros((windows, 5), np.int64), np.zeros(sequences, np.int64)
         history = np.zeros((tokens, spec.max_tokens + 1), np.int64)
-        maps, mixed = aligned((tokens, timing.max() + 1, MOST_KEYS)), program.narrow
+        maps, mixed = _first_rows(self._maps, tokens), program.narrow
         for index in range(spec.decoder_layers):
             x = program.branch(f"decoder.{index}.self", 3)
             program.add("append_to_cache", tokens, x, history, index)
@@ -217,7 +221,7 @@ class KernelNetwork:
             )
             program.merge(f"decoder.{index}.cross.out", mixed)
             program.feed_forward(f"decoder.{index}")
-        ends, scores = mixed[:sequences], aligned((sequences, _padded(self._tokens)))
+        ends, scores = mixed[:sequences], _first_rows(self._scores, sequences)
         program.add("gather", sequences, program.x, last, ends)
         program.norm("decoder.tokens", ends, ends)
         program.quantize(ends)
@@ -225,6 +229,10 @@ class KernelNetwork:
             "log_softmax", sequences, program.linear("decoder.tokens", scores), self._tokens
         )
         return _DecoderPass(program, groups, history, last, scores, maps)
+
+
+def _first_rows(shared: Floats, rows: int) -> Floats:
+    return shared[:rows] if rows <= len(shared) else aligned((rows, *shared.shape[1:]))
 
 
 def _padded(count: int) -> int:

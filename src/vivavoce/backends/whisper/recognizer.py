@@ -80,7 +80,7 @@ class WhisperRecognizer:
         heard = ordered_map(
             lambda pair: self._utterances(pair[0], tags.get(pair[1], pair[1]), hints),
             labelled,
-            2 * network.slots,
+            network.slots + 2 * network.encoders,
         )
         for utterances in heard:
             yield from utterances
