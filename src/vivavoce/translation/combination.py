@@ -34,9 +34,8 @@ class Combination:
         self, sentence: Sentence, first: Translation, second: Translation, to: str
     ) -> Translation:
         """The best of both answers and their alternatives."""
-        own, other = _each_in_front(first), _each_in_front(second)
-        judged = [self.judge(sentence, each, to) for each in own + other]
-        return (own + other)[best_index(judged)]
+        candidates = _each_in_front(first) + _each_in_front(second)
+        return candidates[best_index([self.judge(sentence, each, to) for each in candidates])]
 
 
 def _each_in_front(answer: Translation) -> list[Translation]:

@@ -179,7 +179,7 @@ class Router:
             route = self._route(source, to, speech)
             return None if route and self._ignores_named(route) else route
         if self._any_pair:
-            return [leg] if (leg := self._leg(ANY, to, speech)) else None
+            return [_Leg(to, self._any_pair, named=True)]
         if self._model:
             served = (
                 self._usable(code, to, speech) for code in dict.fromkeys(["en", *languages()])
@@ -207,14 +207,12 @@ class Router:
         return [first, second]
 
     def _leg(self, source: str, to: str, speech: bool) -> _Leg | None:
-        heard = bool(speech and self._whisper and base(to) == "en")
-        named = self._any_pair
+        if self._any_pair:
+            return _Leg(to, self._any_pair, named=True)
         if self._model and find(self._registry.pairs(self._model), source, to):
-            named = partial(self._registry.load, [self._model])
-        if named:
-            return _Leg(to, named, named=True)
+            return _Leg(to, partial(self._registry.load, [self._model]), named=True)
         models = choices(source, to, self._quality)
-        if heard:
+        if speech and self._whisper and base(to) == "en":
             return _Leg(to, partial(self._whisper_with, models), heard=True)
         load = self._into_english if base(to) == "en" else self._registry.load
         return _Leg(to, partial(load, models)) if models else None

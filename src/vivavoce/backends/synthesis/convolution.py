@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vivavoce.models.kernels import PANEL, SPAN, TILE
-from vivavoce.models.kernels.program import Program, aligned
+from vivavoce.models.kernels.program import Program, aligned, as_panels
 from vivavoce.protocols import Floats
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -40,8 +40,7 @@ def pack(
     activation = np.tile([np.full(inputs, slope), gains], SPAN // inputs).astype(np.float32)
     levels, scales = quantize_rows((weight / gains[:, None]).reshape(-1, outputs).T)
     steps = [np.pad(levels, ((0, 0), (n * inputs, (fold - 1 - n) * inputs))) for n in range(fold)]
-    count = outputs * fold // PANEL
-    panels = np.concatenate(steps).reshape(count, PANEL, -1, 4).swapaxes(1, 2).reshape(count, -1)
+    panels = as_panels(np.concatenate(steps))
     columns = np.tile([scales, levels.sum(axis=1) * scales, bias], fold).astype(np.float32)
     parts = activation, panels, columns, np.array([block, taps, dilation, lead, fold])
     return {f"{name}.{key}": np.ascontiguousarray(a) for key, a in zip(_PARTS, parts, strict=True)}

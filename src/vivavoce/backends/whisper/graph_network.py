@@ -31,9 +31,9 @@ class GraphNetwork:
         self._device = device
         load = partial(open_session, threads=half_the_cores(), optimize=False, device=device)
         self._encoder = load(folder / "encoder.onnx")
-        self._batches = any(put.name == "windows" for put in self._encoder.get_inputs())
+        self._takes_batches = any(put.name == "windows" for put in self._encoder.get_inputs())
         # On a CPU batches gain nothing, and two windows each take half of the cores.
-        self.batching = self._batches and device != "cpu"
+        self.batching = self._takes_batches and device != "cpu"
         self.encoders = _GPU_WINDOWS if self.batching else 2
         self._waiting: list[_EncodingRequest] = []
         self._turn = threading.Lock()
@@ -79,7 +79,7 @@ class GraphNetwork:
 
     def _encode(self, windows: Sequence[EncoderInput], layers: Sequence[int]) -> list[list[Floats]]:
         inputs = vars(_side_by_side(windows))
-        if self._batches:
+        if self._takes_batches:
             inputs["windows"] = np.array([len(windows), -1])
         found = self._encoder.run([f"layer{layer}" for layer in layers], inputs)
         parts = [np.split(states, len(windows)) for states in found]

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from vivavoce.backends.whisper.spec import SLOTS, Spec
 from vivavoce.models.kernels import PANEL
+from vivavoce.models.kernels.program import as_panels
 
 Arrays = dict[str, NDArray[Any]]
 Linear = tuple[NDArray[np.int8], NDArray[Any], NDArray[Any]]  # [inputs, outputs], scales, bias
@@ -96,8 +97,7 @@ class _GraphWeights:
         matrix, scales, bias = (np.concatenate(side, axis=-1) for side in sides)
         padding = (0, 0), (0, -len(scales) % PANEL)
         columns = np.stack([scales, scales * matrix.sum(axis=0, dtype=np.int32), bias])
-        panels = np.pad(matrix, padding).reshape(len(matrix) // 4, 4, -1, PANEL)
-        yield f"{name}.panels", panels.transpose(2, 0, 3, 1).reshape(-1, len(matrix) * PANEL)
+        yield f"{name}.panels", as_panels(np.pad(matrix, padding).T)
         yield f"{name}.columns", np.pad(columns, padding).astype(np.float32)
 
     def feed_forward(self, layer: str) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from vivavoce.models.kernels import PANEL
 from vivavoce.models.runtime import usable_cores
 from vivavoce.models.store import Store
 from vivavoce.parallel import once
@@ -34,6 +35,12 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[An
 
 def address(array: NDArray[Any]) -> int:
     return int(array.ctypes.data)
+
+
+def as_panels(weights: NDArray[np.int8]) -> NDArray[np.int8]:
+    """Weights of [outputs, inputs] as `product` reads them, one panel a row."""
+    count = len(weights) // PANEL
+    return weights.reshape(count, PANEL, -1, 4).swapaxes(1, 2).reshape(count, -1)
 
 
 class Kernels:
