@@ -247,10 +247,11 @@ def test_a_result_made_with_a_stand_in_is_out_of_date_once_the_first_can_be_had(
 ):
     content = Store(tmp_path)
     content.first([GOOD])
-    assert content.missed() == []
+    assert content.missed([GOOD]) == []
     store, hub.status = Store(tmp_path), obstacle
     assert store.first([BETTER, GOOD])[0] == GOOD
-    missed = json.loads(json.dumps(store.missed()))
+    assert store.missed([GOOD]) == []
+    missed = json.loads(json.dumps(store.missed([BETTER, GOOD])))
     assert not Store(tmp_path).can_now_get(missed)
     hub.status = None
     assert Store(tmp_path, recheck=True).can_now_get(missed)
@@ -269,7 +270,7 @@ def test_a_model_that_fails_its_check_is_named_and_not_fetched_again(hub, tmp_pa
     assert "Using good, because better cannot be used: it says nonsense" in caplog.text
     hub.requests.clear()
     assert Store(tmp_path).first([BETTER, GOOD], check)[0] == GOOD
-    assert not Store(tmp_path).can_now_get(store.missed())
+    assert not Store(tmp_path).can_now_get(store.missed([BETTER]))
     assert hub.requests == litter(tmp_path) == []
 
 

@@ -100,6 +100,10 @@ class Voices:
         voices = (voice for voice in self._candidates(tag) if not voice.parts)
         return [voice.name for voice in sorted(voices, key=lambda voice: grade(voice, None))]
 
+    def models(self, tag: str) -> list[Model]:
+        """All that the catalogue's voices for a language are made of."""
+        return [*(_named(name, tag) for name in self.names(tag)), _network()]
+
     def fetch(self, tag: str, name: str | None = None) -> None:
         """Fill the cache with every voice that `cast` could choose, whoever speaks."""
         self.check(tag, name)

@@ -115,9 +115,8 @@ def run_job(
         check_unchanged(job.input, receipt.content)
         outputs = outputs.naming(document)
         speech = noted_speech(made, document.sentences, outputs.removed)
-        receipt = replace(
-            receipt, speech=speech, missed=pipeline.store.missed(), paths=locations.far
-        )
+        missed = pipeline.missed(document, speech=given is None)
+        receipt = replace(receipt, speech=speech, missed=missed, paths=locations.far)
         outputs.commit(job, work, document, receipt)
     return Outcome(job.input, outputs.paths, document)
 

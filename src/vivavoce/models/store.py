@@ -51,7 +51,7 @@ class Store:
         self.offline = offline
         self.report = report
         self.recheck = recheck
-        self._missed: dict[Model, None] = {}
+        self._missed: dict[tuple[str, tuple[str, ...]], Model] = {}  # by what is downloaded
         self._outage = -math.inf, ""  # its time and message
 
     def path(self, model: Model) -> Path:
@@ -77,7 +77,7 @@ class Store:
             except ModelUnavailableError as error:
                 if not self.may_replace(error):
                     raise
-                self._missed[model] = None
+                self._missed[model.repo, model.files] = model
                 errors.append(error)
                 continue
             if errors:
@@ -103,7 +103,7 @@ class Store:
                             log.warning("%s is damaged, so %s is rebuilt.", damaged, model.name)
                         self._build(model, convert)
             except ModelUnavailableError:
-                self._missed[model] = None
+                self._missed[model.repo, model.files] = model
                 raise
         return self.path(model)
 
@@ -134,12 +134,16 @@ class Store:
             raise
         self.report(Progress(_FITTING, 1, 1))
 
-    def missed(self) -> list[dict[str, Any]]:
-        """The models that were wanted and could not be had, as JSON to keep beside a result."""
+    def missed(self, wanted: Iterable[Model]) -> list[dict[str, Any]]:
+        """Those that could not be had, as JSON to keep beside a result.
+
+        Only the `wanted` count, since one store serves many jobs.
+        """
+        missed = (self._missed.get((model.repo, model.files)) for model in wanted)
         return [
             {"name": m.name, "stage": m.stage, "repo": m.repo, "files": m.files, "recipe": m.recipe}
-            for m in list(self._missed)
-            if not m.is_local
+            for m in dict.fromkeys(missed)
+            if m and not m.is_local
         ]
 
     def can_now_get(self, missed: Iterable[Mapping[str, Any]]) -> bool:

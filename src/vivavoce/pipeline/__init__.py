@@ -272,6 +272,10 @@ class Pipeline:
         """The cache of models."""
         return self._backends.store
 
+    def missed(self, document: Document, *, speech: bool) -> list[dict[str, Any]]:
+        """The models that this result should have had, and could not. `speech` is its input."""
+        return self.store.missed(self._backends.models(document, speech=speech))
+
     def sources(self) -> list[str]:
         """The languages that it can listen to. If there are several, it tells them apart."""
         return self._backends.recognizers.languages()

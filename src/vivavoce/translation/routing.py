@@ -39,6 +39,7 @@ class _Leg:
     load: Callable[[], Translator]
     named: bool = False  # it is the translator that the user named
     heard: bool = False  # Whisper translates the speech itself
+    models: tuple[Model, ...] = ()  # the catalogue's text models that it tries
 
 
 class Router:
@@ -93,6 +94,10 @@ class Router:
 
     def targets(self, source: str | None, *, speech: bool) -> list[str]:
         return [to for to in languages() if self._usable(source, to, speech) is not None]
+
+    def models(self, source: str, to: str, *, speech: bool) -> list[Model]:
+        """The catalogue's text models that a route tries."""
+        return [model for leg in self._route(source, to, speech) or () for model in leg.models]
 
     def uses_whisper(self, source: str | None, to: str) -> bool:
         """Whether the recogniser should translate speech in this language as it listens."""
@@ -213,14 +218,15 @@ class Router:
             return _Leg(to, partial(self._registry.load, [self._model]), named=True)
         models = choices(source, to, self._quality)
         if speech and self._whisper and base(to) == "en":
-            return _Leg(to, partial(self._whisper_with, models), heard=True)
+            models = models if self._quality == "best" else ()
+            return _Leg(to, partial(self._whisper_with, models), heard=True, models=models)
         load = self._into_english if base(to) == "en" else self._registry.load
-        return _Leg(to, partial(load, models)) if models else None
+        return _Leg(to, partial(load, models), models=models) if models else None
 
     def _whisper_and_model(self, models: tuple[Model, ...]) -> Translator:
         assert self._whisper
         whisper = self._whisper()
-        if models and self._judge and self._quality == "best":
+        if models and self._judge:
             try:
                 return Combination(whisper, self._registry.load(models), self._judge)
             except ModelUnavailableError as error:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from vivavoce.document import Document
+from vivavoce.models.catalogue import Model
 from vivavoce.models.store import Store
 from vivavoce.options import Options
 from vivavoce.pipeline.selection.recognizers import RecognizerSelection
@@ -42,6 +44,15 @@ class Backends(Resources):
         for source in self.recognizers.expected_languages() if speech else []:
             self.translators.advise(source)
         return {stage: name for stage, name in names.items() if name}
+
+    def models(self, document: Document, *, speech: bool) -> list[Model]:
+        """The models with a stand-in that may have been tried in the making of a document."""
+        models = self.recognizers.models() if speech else []
+        if to := self.options.to:
+            for source in dict.fromkeys(s.source.language for s in document.sentences):
+                models += self.translators.models(source, to, speech=speech)
+            models += self.voices.models(to) if "voice" in document.models else []
+        return models
 
     def mapper(self) -> Mapper:
         part = self.part("prosody")

@@ -1,7 +1,6 @@
 """The recogniser: the one that the user named, else the pack's, else Whisper."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
@@ -16,7 +15,7 @@ from vivavoce.listen.diarization import Diarizer
 from vivavoce.listen.segmentation import Segmenter
 from vivavoce.listen.sentences.finder import SentenceFinder
 from vivavoce.listen.sentences.pauses import PauseFinder
-from vivavoce.models.catalogue import catalogue
+from vivavoce.models.catalogue import Model, catalogue
 from vivavoce.packs import concepts
 from vivavoce.packs.concepts.fusion import DomainBias
 from vivavoce.pipeline.selection.resources import Resources
@@ -61,10 +60,7 @@ class RecognizerSelection:
         """The usual Whisper's name, if it knows a language that the chosen recogniser does not."""
         if base(tag) in map(base, self.languages()) or base(tag) not in languages():
             return None
-        own = self._resources
-        return (
-            Resources(replace(own.options, recognizer=None), own.store, own.loaded).whisper().name
-        )
+        return self._resources.replace(recognizer=None).whisper().name
 
     @property
     def needs_english_check(self) -> bool:
@@ -78,8 +74,13 @@ class RecognizerSelection:
 
     def for_english(self) -> str:
         """The name of the Whisper for English speech."""
-        own = self._resources
-        return Resources(replace(own.options, language="en"), own.store, own.loaded).whisper().name
+        return self._resources.replace(language="en").whisper().name
+
+    def models(self) -> list[Model]:
+        """The Whispers that may be tried for listening."""
+        english = self._resources.replace(language="en") if self.needs_english_check else None
+        models = self._resources.whisper_choices() if self.kind == "whisper" else []
+        return [*models, *(english.whisper_choices() if english else ())]
 
     def english_detector(self) -> Callable[[Iterable[Clip]], bool]:
         return partial(is_english, whisper=self._resources.whisper(_DETECTOR))

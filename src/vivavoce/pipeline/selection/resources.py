@@ -1,6 +1,7 @@
 """What every backend is built from: the options, the pack, the glossary, and models loaded once."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,6 +32,9 @@ class Resources:
         self.glossary = glossary
         self.terms = self.shared_as(options.glossary, lambda: Terms(glossary)) if glossary else None
         self.beam = 3 if options.quality == "best" else 1
+
+    def replace(self, **changes: Any) -> "Resources":
+        return Resources(replace(self.options, **changes), self.store, self.loaded)
 
     def shared_as(self, key: Hashable, make: Callable[[], T]) -> T:
         value: T = self.loaded.setdefault(key, once(make))()

@@ -14,6 +14,7 @@ from vivavoce.document import Sentence
 from vivavoce.dub.voices import Voices
 from vivavoce.errors import UnsupportedError
 from vivavoce.formats.phrasebook import read_phrasebook
+from vivavoce.models.catalogue import Model
 from vivavoce.models.runtime import chosen_device
 from vivavoce.packs import concepts
 from vivavoce.parallel import once
@@ -85,6 +86,14 @@ class TranslatorSelection:
         own = [self._resources.fact(part, "to") for part in (*concepts.PARTS, "prosody")]
         general = self._router().targets(source, speech=True)
         return list(dict.fromkeys([*filter(None, own), *general]))
+
+    def models(self, source: str, to: str, *, speech: bool) -> list[Model]:
+        """The catalogue's text models that are tried for a pair."""
+        if part := self._own_part(source, to):
+            general, speech = self._resources.fact(part, "general"), False
+        else:
+            general = self._is_general(source, to)
+        return self._router().models(source, to, speech=speech) if general else []
 
     def wants_english(self, source: str) -> bool:
         """Whether Whisper should translate speech in this language as it listens."""

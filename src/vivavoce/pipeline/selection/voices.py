@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from vivavoce import plugins
 from vivavoce.document import Line, Speaker
 from vivavoce.dub.voices import Voices
+from vivavoce.models.catalogue import Model
 from vivavoce.parallel import once
 from vivavoce.pipeline.selection.resources import Resources
 from vivavoce.protocols import Floats, Speech, Voice
@@ -31,6 +32,10 @@ class VoiceSelection:
     def names(self, language: str) -> list[str]:
         own = self._own(language, None)
         return [*([own.name] if own else []), *self._voices.names(language)]
+
+    def models(self, language: str) -> list[Model]:
+        """The catalogue's voices that casting may try."""
+        return [] if self._resources.options.voice else self._voices.models(language)
 
     def cast(
         self,
