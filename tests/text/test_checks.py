@@ -71,6 +71,7 @@ def test_a_faithful_translation_is_not_flagged(source, target):
         ("en: She is unable to breathe.", "fr: Elle peut respirer.", Flag.NEGATION),
         ("de: Die Ursache ist unbekannt.", "en: The cause is known.", Flag.NEGATION),
         ("en: Do not take it.", "fr: Prenez-le.", Flag.NEGATION),
+        ("en: If not, hang up.", "fr: Si oui, raccrochez.", Flag.NEGATION),
         ("de: Ich habe Schmerzen.", "en: I have no pain.", Flag.NEGATION),
         ("ja: アレルギーはありません。", "en: I have allergies.", Flag.NEGATION),
         ("es: Por desgracia, no puede beber.", "en: Unfortunately, you may drink.", Flag.NEGATION),
@@ -89,6 +90,22 @@ def test_a_faithful_translation_is_not_flagged(source, target):
 )
 def test_what_did_not_survive_is_flagged(source, target, flag):
     assert flag in flags(source, target)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("fr: Sinon, appuyez sur la touche.", "en: If not, press the key."),
+        ("fr: La plupart, sinon tous.", "en: Most, if not all."),
+        ("de: Andernfalls legen Sie auf.", "en: If not, hang up."),
+        ("es: Si no, cuelgue.", "en: Otherwise, hang up."),
+        ("it: Altrimenti riattacchi.", "es: Si no, cuelgue."),
+        ("zh: 否则请挂断。", "en: If not, hang up."),
+        ("cs: Jinak zavěste.", "de: Wenn nicht, legen Sie auf."),
+    ],
+)
+def test_otherwise_answers_for_if_not(source, target):
+    assert flags(source, target) == flags(target, source) == ()
 
 
 def test_a_short_wording_is_a_fault_in_a_model_and_a_choice_in_a_person():
