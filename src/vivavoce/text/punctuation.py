@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from itertools import pairwise
 
-from vivavoce.document import Word
+from vivavoce.document import Line, Word
 from vivavoce.text.languages import base
 from vivavoce.text.words import peel
 
@@ -20,6 +20,7 @@ class Event(IntEnum):
 
 STOPS = ".!?。！？｡؟۔।॥።։။។"
 COMMAS = ",;:，、；：،؛…—–"
+_QUESTION_MARKS = "?？؟፧\u037e"  # The last is the Greek one, which is mostly typed as a semicolon.
 
 _FULL_STOPS = {
     **dict.fromkeys(("zh", "yue", "ja"), "。"),
@@ -46,14 +47,30 @@ def marked(word: Word) -> Event:
     return Event.SENTENCE if any(mark in trail for mark in STOPS) else Event.NOTHING
 
 
+def asks(text: str, tag: str = "und") -> bool:
+    """Whether it ends with a question mark, which quotes or a stress mark may follow."""
+    marks = _QUESTION_MARKS + ";" * (base(tag) == "el")
+    return any(mark in peel(text.rstrip())[2] for mark in marks)
+
+
 def closed(text: str, tag: str) -> str:
     """A sentence's last word, with the language's full stop unless it has a final mark."""
     code, trail = base(tag), peel(text)[2]
-    if any(mark in trail for mark in STOPS + "…—–") or (code == "el" and ";" in trail):
+    if any(mark in trail for mark in STOPS + "…—–") or asks(text, tag):
         return text
     text = text.rstrip(COMMAS + " ")
-    asks = code in ("zh", "yue") and text.endswith(("吗", "嗎"))
-    return text + ("？" if asks else _FULL_STOPS.get(code, "."))
+    has_particle = code in ("zh", "yue") and text.endswith(("吗", "嗎"))
+    return text + ("？" if has_particle else _FULL_STOPS.get(code, "."))
+
+
+def closed_like(english: str, source: Line) -> str:
+    """An English translation, with a final mark if its source has one."""
+    if not (english[-1:].isalnum() and source.words):
+        return english
+    last = source.words[-1]
+    if asks(last.text, source.language):
+        return english + "?"
+    return english + "." * (marked(last) == Event.SENTENCE)
 
 
 def is_title(word: Word) -> bool:

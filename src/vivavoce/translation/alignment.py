@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from vivavoce.document import Line, Sentence
 from vivavoce.formats.subtitles.markup import width
 from vivavoce.protocols import Floats
+from vivavoce.text.punctuation import asks
 
 Array = NDArray[np.float64]
 Embed = Callable[[Line], Floats]
@@ -136,10 +137,6 @@ def _size(line: Line) -> float:
     return len(line.text) + 2 * (width(line.text) - len(line.text)) + 1
 
 
-def _asks(line: Line) -> bool:
-    return any(mark in line.text[-3:] for mark in "?？؟")
-
-
 def _sums(values: Sequence[float] | Floats) -> Array:
     """Running sums from zero, so that any stretch is one subtraction."""
     return np.insert(np.cumsum(values, axis=0, dtype=np.float64), 0, 0, axis=0)
@@ -162,7 +159,7 @@ class _BeadSearch:
         self._timed = all(line.start is not None for line in (*sources, *lines))
         self._starts, self._ends = np.array([(x.start or 0, x.end or 0) for x in lines]).T
         self._shown = _sums((self._ends - self._starts).tolist())
-        self._asks = np.array(list(map(_asks, lines)))
+        self._asks = np.array([asks(line.text, line.language) for line in lines])
         self._cuts = np.array([clause.cut for clause in clauses])
         self._skips = _sums((_SKIP + self._cuts).tolist())
         self._norms = np.ones((_MOST_CLAUSES, len(clauses) + 1))  # by the count and the end
@@ -226,7 +223,8 @@ class _BeadSearch:
         scores = _MEANING * np.sqrt(np.minimum(ours, theirs)) * (cosine - _CHANCE)
         scores -= _LENGTH * (ours - theirs) ** 2 / (ours + theirs + 10)
         begins = np.minimum(begins, len(self._cuts) - 1)
-        scores -= self._cuts[begins] + _QUESTION * (self._asks[ends - 1] != _asks(own[-1].source))
+        is_question = asks(own[-1].source.text, own[-1].source.language)
+        scores -= self._cuts[begins] + _QUESTION * (self._asks[ends - 1] != is_question)
         for one, following in pairwise(own):
             paused = (following.source.start or 0) - (one.source.end or 0) > 2
             scores -= _MERGE + _TURN * (paused + (one.speaker != following.speaker))

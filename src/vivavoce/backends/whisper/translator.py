@@ -31,7 +31,7 @@ from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
 from vivavoce.text.names import respelled_names
 from vivavoce.text.pronunciation.spelling import spell_out
-from vivavoce.text.punctuation import Event, marked
+from vivavoce.text.punctuation import asks, closed_like
 from vivavoce.text.script import to_script
 from vivavoce.text.sentences import joined, sentences
 from vivavoce.text.words import peel
@@ -114,7 +114,7 @@ class WhisperTranslator:
     def _is_doubted(self, sentence: Sentence, answer: Translation) -> bool:
         if self.quality != "balanced":
             return self.quality == "best"
-        if _asks(sentence.source.text) and not _asks(answer.text):
+        if asks(sentence.source.text, sentence.source.language) and "?" not in answer.text:
             return True
         judged = self.judge(sentence, answer, "en")
         # A search gained nothing where the meaning was doubted but more likely kept than not.
@@ -201,16 +201,9 @@ class WhisperTranslator:
         return found
 
 
-def _asks(text: str) -> bool:
-    return "?" in text or "？" in text
-
-
 def _closed(answer: Translation, source: Line) -> Translation:
-    """With a final mark if the source has one. From Mandarin, Whisper often leaves it out."""
-    if not source.words or marked(source.words[-1]) != Event.SENTENCE:
-        return answer
-    mark = "?" if _asks(source.words[-1].text) else "."
-    text, *others = (t + mark * t[-1:].isalnum() for t in (answer.text, *answer.alternatives))
+    """From Mandarin, Whisper often leaves out the final mark."""
+    text, *others = (closed_like(each, source) for each in (answer.text, *answer.alternatives))
     return replace(answer, text=text, alternatives=tuple(others))
 
 
