@@ -15,6 +15,7 @@ from vivavoce.protocols import Translation, Utterance
 from vivavoce.text.edits import revised, substituted
 from vivavoce.text.marks import is_edited, plain_line, plain_text
 from vivavoce.text.meaning.checks import checks
+from vivavoce.text.punctuation import asks
 from vivavoce.text.same_language import copied, is_copy
 from vivavoce.text.words import bare
 from vivavoce.translation.glossary.terms import Terms
@@ -168,8 +169,7 @@ class _Reviser:
 
 def _said(line: Line) -> str:
     """The words, and whether they ask: a comma or a capital is no reason to translate again."""
-    asks = line.text.rstrip("\"'”»* ").endswith(("?", "？", "؟"))
-    return "".join(bare(word.text) for word in line.words) + "?" * asks
+    return "".join(bare(word.text) for word in line.words) + "?" * asks(line.text, line.language)
 
 
 def _stressed(line: Line) -> list[int]:
