@@ -133,6 +133,19 @@ def test_mandarin_ends_at_whispers_full_stops_and_not_at_a_pause_with_no_mark():
     assert found == [text.replace("|", "") for text in spoken]
 
 
+@pytest.mark.parametrize(
+    ("heard", "count"),
+    [
+        ("这两个指标，一个是居民的收入水平。", 1),
+        ("他说，明天的会议改在下午举行。", 1),
+        ("如果明天上午北京一直下大雨的话，我们就只能把比赛推迟了。", 1),
+        ("这家公司去年的收入增长得很快，政府正在研究新的住房政策。", 2),
+    ],
+)
+def test_a_mandarin_comma_ends_a_sentence_only_between_clauses_that_stand_alone(heard, count):
+    assert len(texts([window(heard, 0, "zh")])) == count
+
+
 def test_joined_pieces_carry_their_flags_and_lose_their_translations():
     first = window("He gave it to the", 0, english="x", confidence=1.0)
     second = window("old man who lived there.", 2, confidence=0.5, flags=(Flag.UNCLEAR,))

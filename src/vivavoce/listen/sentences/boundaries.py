@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from vivavoce.document import Word
 from vivavoce.files import read_text
 from vivavoce.learn.ngram import NGram, Reals
+from vivavoce.listen.sentences.clauses import ClauseModel
 from vivavoce.listen.sentences.cues import BoundaryCues, Gap, find_gaps
 from vivavoce.listen.sentences.hidden_events import HiddenEvents, decode
 from vivavoce.text.languages import base
@@ -33,11 +34,16 @@ def ngram_file(language: str) -> str:
     return f"events.{base(language)}.safetensors"
 
 
+def clauses_file(language: str) -> str:
+    return f"clauses.{base(language)}.json"
+
+
 @dataclass(frozen=True, slots=True)
 class BoundaryModel:
     language: str
     cues: BoundaryCues
     grammars: Sequence[tuple[float, HiddenEvents]] = ()  # with weights that sum to one
+    clauses: ClauseModel | None = None
 
     def scores(
         self, words: Sequence[Word], evidence: Reals, scale: float, merge: np.ufunc
@@ -60,6 +66,8 @@ def load_model(language: str, part: Path | None = None) -> BoundaryModel:
     name = ngram_file(language)
     if (SHIPPED / name).exists():
         model = model.with_grammar(HiddenEvents(NGram.load(SHIPPED / name)), 1.0)
+    if (path := SHIPPED / clauses_file(language)).exists():
+        model = replace(model, clauses=ClauseModel.load(path))
     if part and (part / name).exists():
         weight = json.loads(read_text(part / WEIGHTS_FILE))[base(language)]
         model = model.with_grammar(HiddenEvents(NGram.load(part / name)), weight)
@@ -78,6 +86,8 @@ def pfm_ngram(model: BoundaryModel, windows: Sequence[Sequence[Word]]) -> Reals:
     gaps = find_gaps(windows, model.language)
     evidence = model.cues.of_pauses(gaps) + _written(model, gaps)
     words = [word for window in windows for word in window]
+    if model.clauses:
+        evidence[:, Event.SENTENCE] += model.clauses.evidence(words)
     return model.scores(words, evidence, GRAMMAR_SCALE, np.maximum)
 
 

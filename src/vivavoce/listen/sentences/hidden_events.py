@@ -87,7 +87,7 @@ def decode(
     A path scores its weighted log probabilities under the models, plus its `evidence[gap, event]`.
     `merge` is `np.maximum` for Viterbi's best path, or `np.logaddexp` for posteriors.
     """
-    spelled = [_tokens(word) for word in words]
+    spelled = [word_tokens(word) for word in words]
     tokens = [token for word in spelled for token in word]
     gaps = np.cumsum([len(word) for word in spelled])[:-1] - 1
     heard = np.tile([0, -np.inf, -np.inf], (len(tokens) - 1, 1))  # no event inside a word
@@ -103,7 +103,7 @@ def decode(
     return np.asarray(through[gaps + 1], np.float64)
 
 
-def _tokens(word: Word) -> list[str]:
+def word_tokens(word: Word) -> list[str]:
     core = _NUMBER.sub("0", peel(word.text)[1].replace("’", "'"))
     if _HAN.search(core):
         core = to_script(core, "zh")
@@ -114,5 +114,5 @@ def _stream(sentences: Iterable[Sequence[Word]]) -> list[str]:
     stream = [_EVENT_TOKENS[Event.SENTENCE]]
     for words in sentences:
         for word, event in zip(words, written_events(words), strict=True):
-            stream += [*_tokens(word), _EVENT_TOKENS[event]] if event else _tokens(word)
+            stream += [*word_tokens(word), _EVENT_TOKENS[event]] if event else word_tokens(word)
     return stream
