@@ -13,7 +13,7 @@ from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.clustering import SpeakerCluster, cluster, viterbi
 from vivavoce.listen.segmentation import Chunk, Segment, Segmenter
 from vivavoce.listen.sentences.splicing import cut
-from vivavoce.models.runtime import usable_cores
+from vivavoce.models.runtime import most_workers
 from vivavoce.parallel import ordered_map
 from vivavoce.protocols import Floats, Utterance
 from vivavoce.text.punctuation import Event, marked
@@ -49,7 +49,7 @@ class Diarizer:
         segments: list[Segment] = []
         for number, chunks in enumerate(channels):
             work = partial(self.segmenter.segment, channel=number)
-            for activity, found in ordered_map(work, chunks, min(usable_cores(), 8)):
+            for activity, found in ordered_map(work, chunks, most_workers()):
                 activities[number].append(activity)
                 segments += found
         fewest = (self._count or 1) if whole else 1
