@@ -60,7 +60,8 @@ def speech_windows(
                 chances[cuts] = 0
                 agreed = _agreed(chances[first:last], own[first:last], other[first:last], begin)
                 window = samples[first * HOP : last * HOP].copy()
-                yield Clip(window, begin, None if activity is None else agreed)
+                doubtful = bool(own[first:last].max() < _SURE)
+                yield Clip(window, begin, None if activity is None else agreed, doubtful)
             if not last:
                 return
             samples, own, dropped = samples[last * HOP :], own[last:], dropped + last
