@@ -27,6 +27,7 @@ class Clip:
     samples: Floats
     start: float = 0.0
     speech: tuple[tuple[float, float], ...] | None = None  # when a voice is heard, if that is known
+    doubtful: bool = False  # The detectors were never sure that it is a voice.
 
     @property
     def duration(self) -> float:
@@ -38,7 +39,7 @@ class Clip:
 
     def between(self, start: float, end: float) -> "Clip":
         first, last = (max(0, round((time - self.start) * RATE)) for time in (start, end))
-        return Clip(self.samples[first:last], self.start + first / RATE, self.speech)
+        return Clip(self.samples[first:last], self.start + first / RATE, self.speech, self.doubtful)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

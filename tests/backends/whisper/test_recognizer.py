@@ -11,11 +11,12 @@ from recordings import tone
 from vivavoce import Pipeline
 from vivavoce.audio.decode import load
 from vivavoce.audio.noise import mix
-from vivavoce.backends.whisper.engine import choices
+from vivavoce.backends.whisper.engine import DecodingTask, Whisper, choices
 from vivavoce.backends.whisper.network import Prediction
 from vivavoce.backends.whisper.search import Task, search
 from vivavoce.backends.whisper.timing import _monotonic_entries
 from vivavoce.evaluate.metrics.text import normalized
+from vivavoce.listen.windows import speech_windows
 from vivavoce.models.catalogue import catalogue
 from vivavoce.prosody.stress import StressModel
 from vivavoce.protocols import RATE
@@ -105,6 +106,19 @@ def test_no_sentence_is_lost_under_a_street_as_loud_as_the_voice(pipeline, data)
 def test_a_barking_dog_has_no_words(pipeline, data):
     heard = hear(pipeline, load(data / "music/dog_bark.opus", end=25))
     assert not any(sentence.source.words for sentence in heard)
+
+
+def test_whisper_would_describe_a_bark_and_not_speech(data):
+    engine, task = Whisper.load("small"), DecodingTask("transcribe")
+    (bark,) = speech_windows([load(data / "music/dog_bark.opus", 5, 8.5)])
+    (speech,) = speech_windows([load(data / "prompts/audio/en_vm-goodbye.opus")])
+    assert bark.doubtful
+    assert not speech.doubtful
+    texts = [
+        engine.decode(engine.encode_to_decode(clip.samples), "en", [task])[0][0]
+        for clip in (bark, speech)
+    ]
+    assert engine.captioned(texts[0]) > 0.1 > engine.captioned(texts[1])
 
 
 @pytest.mark.parametrize(("margin", "tokens", "rows"), [(0.1, (0,), 1), (1.5, (1,), 2)])

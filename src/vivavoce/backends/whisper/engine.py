@@ -185,6 +185,16 @@ class Whisper:
         assert hypothesis.opening is not None
         return float(np.exp(hypothesis.opening[self._notes]).sum())
 
+    def captioned(self, hypothesis: Hypothesis) -> float:
+        """How likely Whisper was to begin with a bracket, as subtitles describe a sound."""
+        assert hypothesis.opening is not None
+        return float(np.exp(hypothesis.opening[self._brackets]).sum())
+
+    @cached_property
+    def _brackets(self) -> list[int]:
+        piece, opening = self.vocabulary.piece, (b"[", b"(", b"*")
+        return [t for t in self._suppressed.tolist() if piece(t).lstrip().startswith(opening)]
+
     @cached_property
     def _notes(self) -> list[int]:
         note, piece = "♪".encode()[:2], self.vocabulary.piece

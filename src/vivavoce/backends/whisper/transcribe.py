@@ -29,6 +29,7 @@ from vivavoce.text.words import join_words, split_words
 SHORTEST_PART_S = 1.0
 
 _SUNG = 0.03  # Speech over a song stays ten times below it.
+_CAPTIONED = 0.1  # Speech under a louder sound stays below half of it.
 _SPOKEN = 0.1  # a probability of no speech that songs seldom fall below
 _LAST_RESORT_BEAM = 3
 _NOISY_DB = 8  # Clean speech is estimated above this, even when it has no pauses.
@@ -87,6 +88,8 @@ class WindowTranscriber:
         noise, sung = _is_noise(clip, text), self.engine.sung(text) > _SUNG
         if noise and not _has_a_voice(clip, text):
             return [_wordless(clip, encoding, unclear=False)]
+        if clip.doubtful and self.engine.captioned(text) > _CAPTIONED:
+            return [_wordless(clip, encoding, unclear=True)]  # It would spell out a dog's bark.
         if not (noise or sung or text.repeats or skips_speech(text, clip)):
             return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
