@@ -343,3 +343,12 @@ def test_the_list_of_models_loses_no_letter_at_80_columns(tmp_path):
     assert "…" not in table
     for model in Store(tmp_path).models():
         assert model.licence.split()[0] in rows[model.name[:30]]  # A longer name takes two rows.
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it looks at permission bits")
+def test_whoever_can_read_the_cache_can_read_its_models(hub, tmp_path):
+    def convert(source, folder):
+        (folder / "weights").touch(0o600)
+
+    folder = Store(tmp_path).prepare(GOOD, convert)
+    assert (folder / "weights").stat().st_mode & 0o444 == folder.stat().st_mode & 0o444

@@ -23,6 +23,7 @@ def write_receipt(folder: Path, recipe: int) -> None:
     """Record the folder's files, once they are safely on disk."""
     files = {p.relative_to(folder).as_posix(): p for p in folder.rglob("*") if p.is_file()}
     for path in files.values():
+        path.chmod(folder.stat().st_mode & 0o666)  # Some libraries write for the owner alone.
         with path.open("rb+") as file:
             os.fsync(file.fileno())
     receipt = {
