@@ -6,7 +6,7 @@ import threading
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import get_args
@@ -102,7 +102,8 @@ class Voices:
 
     def models(self, tag: str) -> list[Model]:
         """All that the catalogue's voices for a language are made of."""
-        return [*(_named(name, tag) for name in self.names(tag)), _network()]
+        names = {_network().name, *self.names(tag)}
+        return [model for model in catalogue("voice") if model.name in names]
 
     def fetch(self, tag: str, name: str | None = None) -> None:
         """Fill the cache with every voice that `cast` could choose, whoever speaks."""
@@ -250,6 +251,7 @@ def _is_piper(model: Model) -> bool:
     return model.files[0].endswith(".onnx")
 
 
+@cache
 def _network() -> Model:
     return next(model for model in catalogue("voice") if model.name == "kokoro")
 
