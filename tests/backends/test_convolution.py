@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vivavoce.backends.kokoro.convolution import Convolution, downsample, upsample
@@ -38,9 +38,12 @@ def on_kernels(x, weight, bias, dilation=1, **more):
 
 
 @needs_kernels
+@pytest.mark.parametrize(
+    "shape", [(3, 32, 32), (7, 32, 32), (2, 64, 128), (5, 256, 64), (11, 128, 128), (7, 256, 128)]
+)
+@settings(max_examples=20)
 @given(
-    st.sampled_from([(3, 32, 32), (7, 32, 32), (2, 64, 128), (11, 128, 128), (5, 256, 64)]),
-    st.sampled_from([1, 2, 5, 12]),
+    st.sampled_from([1, 2, 3, 5, 12]),
     st.integers(1, 1100),
     st.booleans(),
 )
@@ -56,10 +59,11 @@ def test_the_int8_convolution_is_near_the_direct_one(shape, dilation, length, sn
 
 
 @needs_kernels
-def test_rounding_adds_no_hiss_to_a_quiet_stretch_beside_a_loud_one():
-    x, weight = np.abs(normal(4000, 32)), normal(3, 32, 32)
+@pytest.mark.parametrize(("taps", "width"), [(3, 32), (7, 128)])
+def test_rounding_adds_no_hiss_to_a_quiet_stretch_beside_a_loud_one(taps, width):
+    x, weight = np.abs(normal(4000, width)), normal(taps, width, width)
     x[2000:] /= 1000
-    found = on_kernels(x, weight, np.zeros(32, np.float32))[3001:-1]
+    found = on_kernels(x, weight, np.zeros(width, np.float32))[3000 + taps // 2 : -(taps // 2)]
     assert np.std(found - direct(x[3000:], weight)) < 0.02 * np.std(found)
 
 

@@ -1,6 +1,7 @@
 """Edits to a published ONNX graph: cutting parts out of it, and quantising its convolutions."""
 
 from collections.abc import Callable, Container, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ Array = NDArray[Any]
 
 _HEADROOM = 1.15  # Other sentences peak a little higher than the one that sets the ranges.
 _WIDE = 256  # channels
+_ORT = "com.microsoft"  # the domain of ONNX Runtime's own operators
 
 
 class Subgraph:
@@ -109,8 +111,23 @@ class Subgraph:
         self._replace("Conv", lambda node: self._conv_int8(node, ranges))
 
     def to_int8_products(self) -> None:
-        """Make the wide 1-D convolutions int8 matrix products, with ranges found at each run."""
+        """Make the wide layers int8 matrix products, with ranges found at each run."""
         self._replace("Conv", self._conv_product)
+
+        @cache  # Layers may share their weights.
+        def quantized(name: str) -> list[str]:
+            weight = self.array(name) if name in self._constants else np.zeros(0, np.float32)
+            if weight.ndim != 2 or min(weight.shape) < _WIDE:
+                return []
+            levels, steps = quantize_rows(weight.T)
+            return [self._constant(levels.T), self._constant(steps)]
+
+        def product(node: NodeProto) -> str:
+            if weights := quantized(node.input[1]):
+                return self._op("DynamicQuantizeMatMul", node.input[0], *weights, domain=_ORT)
+            return self._op("MatMul", *node.input)
+
+        self._replace("MatMul", product)
 
     def _conv_product(self, node: NodeProto) -> str:
         weight, settings = self.array(node.input[1]), attributes(node)
@@ -126,7 +143,7 @@ class Subgraph:
         y = self._op(
             "DynamicQuantizeMatMul",
             *(self._op("Concat", *rows, axis=2), levels.T, steps, "", *node.input[2:]),
-            domain="com.microsoft",
+            domain=_ORT,
         )
         return self._op("Transpose", y, perm=[0, 2, 1])
 

@@ -6,15 +6,22 @@ if an export names them otherwise, the published vocoder runs in its place.
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from vivavoce.backends.kokoro.engine import STYLES, Kokoro, KokoroNetwork
+from vivavoce.backends.kokoro.engine import (
+    STYLES,
+    Kokoro,
+    KokoroNetwork,
+    planned_frames,
+    whole_frames,
+)
 from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, STRIDES, WEIGHTS
 from vivavoce.backends.synthesis.convolution import Arrays, pack
 from vivavoce.backends.synthesis.engine import SynthesisPlan
@@ -41,9 +48,15 @@ def convert(source: Path, folder: Path, kernels: Kernels | None = None) -> None:
     feeds = {"input_ids": np.array([tokens]), "style": styles[:1], "speed": np.ones(1, np.float32)}
     published = open_session(graph, optimize=False).run(None, feeds)[0].ravel()
     whole = Subgraph.load(graph)
+    timing = whole.cut({}, {"frames": _frames(whole)})
+    frames = planned_frames(
+        whole_frames(timing.run({n.name: feeds[n.name] for n in timing.inputs})[0])
+    )
 
     def read() -> SynthesisPlan:
-        return Kokoro(KokoroNetwork(folder, kernels), styles, "en-US", pitch_hz=1).read(probe)
+        """With the published durations, if its own differ only as a rounding may."""
+        plan = Kokoro(KokoroNetwork(folder, kernels), styles, "en-US", pitch_hz=1).read(probe)
+        return replace(plan, frames=frames) if np.abs(plan.frames - frames).max() <= 1 else plan
 
     def build(fast: bool) -> SynthesisPlan:
         _write(whole, folder, fast)
@@ -58,17 +71,16 @@ def convert(source: Path, folder: Path, kernels: Kernels | None = None) -> None:
 def _write(whole: Subgraph, folder: Path, fast: bool) -> None:
     vocoder = folder / WEIGHTS
     if fast:
-        save_file({name: np.ascontiguousarray(w) for name, w in _vocoder_weights(whole)}, vocoder)
         outputs = {
             "features": whole.producer(f"{_VOCODER}/LeakyRelu_output_0").input[0],
-            "source": whole.producer(f"{_VOCODER}/noise_convs.0/Conv_output_0").input[0],
+            "source": whole.find("STFT")[0].input[0],
             "timbre": whole.producer(f"{_VOCODER}/noise_res.0/adain1.0/fc/Gemm_output_0").input[0],
         }
     else:
         vocoder.unlink(missing_ok=True)
         outputs = {"sound": whole.outputs[0].name}
 
-    frames = whole.consumer(whole.find("Sigmoid")[0].output[0]).output[0]
+    frames = _frames(whole)
     timed, styled = whole.downstream(frames), whole.downstream("style")
     # Two products repeat each token for its frames. Only the one for prosody depends on the voice.
     repeats = (n for n in whole.find("MatMul") if n.input[1] in timed and n.input[0] not in timed)
@@ -87,10 +99,17 @@ def _write(whole: Subgraph, folder: Path, fast: bool) -> None:
         "prosody": whole.cut({"x": prosody.output[0]}, curves),
         "decoder": whole.cut({"x": sound.output[0], **curves}, outputs),
     }
-    if fast:  # The other two stay in floats, since they decide the timing and the pitch.
-        parts["decoder"].to_int8_products()
+    if fast:
+        weights = chain(_vocoder_weights(whole), _resting_source(whole, hz))
+        save_file({name: np.ascontiguousarray(w) for name, w in weights}, vocoder)
     for name, part in parts.items():
+        if fast:
+            part.to_int8_products()
         part.save_optimized(folder / f"{name}.onnx")
+
+
+def _frames(whole: Subgraph) -> str:
+    return str(whole.consumer(whole.find("Sigmoid")[0].output[0]).output[0])
 
 
 def _packed(folder: Path) -> Arrays:
@@ -100,6 +119,14 @@ def _packed(folder: Path) -> Arrays:
         dilation, weight = DILATIONS[int(n)] if side == "1" else 1, weights[name]
         arrays |= pack(name, weight, weights[f"{name}.bias"], dilation, len(weight) // 2)
     return arrays
+
+
+def _resting_source(whole: Subgraph, hz: str) -> Iterator[tuple[str, Floats]]:
+    """The harmonic source where there is no voicing, and the real and imaginary parts of that."""
+    (stft,) = whole.find("STFT")
+    part = whole.cut({"hz": hz}, {"source": stft.input[0], "spectra": stft.output[0]})
+    source, spectra = part.run({"hz": np.zeros((1, 1, 2), np.float32)})
+    yield from (("rest", source[0, :1]), ("rest.spectrum", spectra[0, 0].T.ravel()))
 
 
 def _vocoder_weights(whole: Subgraph) -> Iterator[tuple[str, Floats]]:

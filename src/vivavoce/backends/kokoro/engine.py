@@ -49,7 +49,7 @@ class KokoroNetwork:
         if self._vocoder is None:
             return outputs[0].ravel()
         features, source, timbre = outputs
-        return self._vocoder(features[0].T, source[0].T, timbre[0])
+        return self._vocoder(features[0].T, source[0], timbre[0])
 
 
 class Kokoro:
@@ -71,11 +71,7 @@ class Kokoro:
         if len(phones) >= len(self._styles):
             raise InputError(f"Kokoro cannot say a word as long as {join_words(words)[:40]}…")
         style, own, for_prosody, for_sound = self._encode(symbols_of(phones))
-        # The last phoneme holds the silence that follows it, which is shown as the end's.
-        neutral, last = own.copy(), max(0, len(phones) - 1)
-        silence = max(0, neutral[last] - _LONGEST_LAST_PHONEME)
-        neutral[last] -= silence
-        neutral[-1] = silence + 1
+        last = max(0, len(phones) - 1)
 
         def render(frames: Counts, melody: Melody) -> Floats:
             frames = frames.copy()
@@ -91,7 +87,7 @@ class Kokoro:
             x = np.repeat(for_sound, frames, axis=-1)
             return self._network.decode({"x": x, "hz": hz, "energy": energy, "style": style})
 
-        return SynthesisPlan(phones, neutral, render)
+        return SynthesisPlan(phones, planned_frames(own), render)
 
     def _pronounce(self, words: Sequence[Word]) -> list[Phone]:
         code = base(self._tag)
@@ -109,7 +105,7 @@ class Kokoro:
         frames, for_prosody, for_sound = self._network.encoder.run(
             None, {"input_ids": ids, "style": style}
         )
-        return style, np.rint(frames[0]).clip(1).astype(np.int64), for_prosody, for_sound
+        return style, whole_frames(frames), for_prosody, for_sound
 
     def _curves(self, style: Floats, tokens: Floats, frames: Counts) -> Any:
         """Pitch and energy, twice a frame."""
@@ -121,6 +117,19 @@ class Kokoro:
         style, frames, tokens, _ = self._encode(sample)
         hz = self._curves(style, tokens, frames)[0]
         return float(np.median(hz[hz > _VOICED_HZ]))
+
+
+def whole_frames(predicted: Floats) -> Counts:
+    return np.asarray(np.rint(predicted[0]).clip(1), np.int64)
+
+
+def planned_frames(own: Counts) -> Counts:
+    """The last phoneme holds the silence that follows it, which a plan shows as the end's."""
+    planned, last = own.copy(), max(0, len(own) - 3)
+    silence = max(0, planned[last] - _LONGEST_LAST_PHONEME)
+    planned[last] -= silence
+    planned[-1] = silence + 1
+    return planned
 
 
 def read_styles(path: Path) -> Floats:

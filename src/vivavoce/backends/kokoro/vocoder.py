@@ -6,12 +6,12 @@ directly, and `Convolution` takes half the time.
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -26,6 +26,7 @@ STRIDES = (10, 6)
 BRANCHES = 3  # residual blocks of a stage, side by side
 DILATIONS = (1, 3, 5)
 _HOP, _WINDOW = 5, 20  # of the spectra that it reads and writes
+_SUMMED = 512  # rows at a time, so that little is rounded off
 
 
 _Convolve = Callable[[Floats, Floats, Floats | None], Floats]
@@ -40,12 +41,13 @@ class Vocoder:
             self._weights = weights = {name: file.get_tensor(name) for name in wanted}
 
         def layer(name: str, dilation: int) -> _Layer:
+            style = weights[f"{name}.levels"], weights[f"{name}.offsets"]
             if kernels and packed:
                 convolve = partial(_on_kernels, kernels, Int8Convolution(packed, name))
-            else:  # Only the transform of its weights is kept.
-                own = Convolution(weights.pop(name), weights[f"{name}.bias"], dilation)
-                convolve = partial(_in_numpy, own)
-            return _Layer(weights[f"{name}.levels"], weights[f"{name}.offsets"], convolve)
+                return _Layer(*style, partial(_sums_on_kernels, kernels), convolve)
+            # Only the transform of its weights is kept.
+            own = Convolution(weights.pop(name), weights[f"{name}.bias"], dilation)
+            return _Layer(*style, _sums_in_numpy, partial(_in_numpy, own))
 
         stages = range(len(STRIDES))
         with one_blas_thread:
@@ -57,8 +59,9 @@ class Vocoder:
             self._last = Convolution(weights["conv_post"], weights["conv_post.bias"])
 
     def __call__(self, features: Floats, source: Floats, timbre: Floats) -> Floats:
-        """Sound, from features and the spectra of a harmonic source, both time first."""
+        """Sound, from features with time first, and from a harmonic source with its padding."""
         with one_blas_thread:
+            source = self._polar_spectra(source)
             for stage in range(len(STRIDES)):
                 features = self._stage(stage, features, source, timbre)
             polar = self._last(features, lambda rows, out: np.maximum(rows, rows / 100, out=out))
@@ -67,6 +70,16 @@ class Vocoder:
             spectra = np.hstack([size * np.cos(phase), size * np.sin(phase)])
             sound = upsample(spectra, self._weights["istft"], _HOP, _WINDOW // 2)
         return sound.ravel() * (_WINDOW // _HOP)
+
+    def _polar_spectra(self, source: Floats) -> Floats:
+        """Without voicing the source rests at a constant, whose phases are only rounding errors.
+
+        The published graph's are kept, so that its sound is made on any processor.
+        """
+        frames = sliding_window_view(source - self._weights["rest"], _WINDOW)[::_HOP]
+        parts = np.ascontiguousarray(frames) @ _fourier_basis() + self._weights["rest.spectrum"]
+        real, imaginary = map(np.ascontiguousarray, np.hsplit(parts, 2))
+        return np.hstack([np.sqrt(real**2 + imaginary**2), np.arctan2(imaginary, real)])
 
     def _stage(self, stage: int, x: Floats, source: Floats, timbre: Floats) -> Floats:
         weights, stride = self._weights, STRIDES[stage]
@@ -92,12 +105,13 @@ class _Layer(NamedTuple):
 
     levels: Floats
     offsets: Floats
+    sums: Callable[[Floats], Floats]  # for each block of rows: of each channel, and of its squares
     convolve: _Convolve
 
     def __call__(self, x: Floats, timbre: Floats, residual: Floats | None = None) -> Floats:
         spread, centre = np.split(self.levels @ timbre + self.offsets, 2)
-        mean, variance = _moments(x)
-        scale = spread / np.sqrt(variance + 1e-5)
+        mean, square = self.sums(x).sum(axis=0, dtype=np.float64) / len(x)
+        scale = spread / np.sqrt(np.maximum(square - mean**2, 0) + 1e-5)
         return self.convolve(x, np.array([scale, centre - mean * scale], np.float32), residual)
 
 
@@ -134,9 +148,20 @@ def _in_numpy(layer: Convolution, x: Floats, norm: Floats, residual: Floats | No
     return y if residual is None else np.add(y, residual, out=y)
 
 
-def _moments(x: Floats) -> NDArray[np.float64]:
-    """Each channel's mean and variance, summed a block at a time so that little is rounded off."""
-    blocks, ones = np.split(x, range(512, len(x), 512)), np.ones(512, np.float32)
-    sums = [(ones[: len(rows)] @ rows, np.einsum("tc,tc->c", rows, rows)) for rows in blocks]
-    mean, square = np.array(sums, np.float64).sum(axis=0) / len(x)
-    return np.array([mean, np.maximum(square - mean**2, 0)])
+def _sums_on_kernels(kernels: Kernels, x: Floats) -> Floats:
+    sums, program = np.zeros((-(-len(x) // _SUMMED), 2, x.shape[1]), np.float32), Program(kernels)
+    program.add("sum_channels", len(sums), x, sums)
+    program.run()
+    return sums
+
+
+def _sums_in_numpy(x: Floats) -> Floats:
+    blocks, ones = np.split(x, range(_SUMMED, len(x), _SUMMED)), np.ones(_SUMMED, np.float32)
+    return np.array([(ones[: len(b)] @ b, np.einsum("tc,tc->c", b, b)) for b in blocks])
+
+
+@cache
+def _fourier_basis() -> Floats:
+    """With a Hann window; the real parts come first."""
+    basis = np.fft.rfft(np.diag(np.hanning(_WINDOW + 1)[:-1]))
+    return np.hstack([basis.real, basis.imag]).astype(np.float32)

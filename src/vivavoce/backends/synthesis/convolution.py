@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vivavoce.models.kernels import PANEL, SPAN, TILE
+from vivavoce.models.kernels import PANEL, SPAN, TILE, WINDOW, WINDOWS
 from vivavoce.models.kernels.program import Program, aligned, as_panels
 from vivavoce.protocols import Floats
 
@@ -15,9 +15,9 @@ Arrays = Mapping[str, NDArray[Any]]
 PACKED = "kernels.safetensors"
 """The file of a voice's packed layers. It is there only if they passed the voice's check."""
 
-_PARTS = "activation", "panels", "columns", "settings"
 _BLOCK = 240  # rows that share a range; with fewer, more time would go into their margins
-_BLOCK_BYTES = 56_000  # with the margins, so that two copies fit a thread's scratch memory
+_BLOCK_BYTES = 56_000  # with the margins, so that two copies stay in the cache
+_LONG_TAPS, _SPECTRAL_WIDTHS = 7, (128, 256)  # where transforms cost less than they save
 _NOTHING = np.zeros((0, 0), np.float32)
 
 
@@ -25,8 +25,6 @@ def pack(
     name: str, weight: Floats, bias: Floats, dilation: int, lead: int, slope: float = 1
 ) -> Arrays:
     """`weight` is [taps, inputs, outputs]. The input is padded by `lead` taps on each side."""
-    from vivavoce.models.graph import quantize_rows
-
     taps, inputs, outputs = weight.shape
     fold = max(1, PANEL // outputs)
     unit, margin = TILE * fold * dilation, (taps - 1) * dilation
@@ -38,24 +36,53 @@ def pack(
     sizes = np.sqrt(np.einsum("tio,tio->i", weight, weight))
     gains = np.sqrt(sizes / sizes.max() + 1e-4)
     activation = np.tile([np.full(inputs, slope), gains], SPAN // inputs).astype(np.float32)
-    levels, scales = quantize_rows((weight / gains[:, None]).reshape(-1, outputs).T)
+    if taps >= _LONG_TAPS and {inputs, outputs} <= {*_SPECTRAL_WIDTHS} and not WINDOWS % dilation:
+        block, parts = WINDOWS * (WINDOW + 1 - taps), _as_spectra(weight / gains[:, None], bias)
+    else:
+        parts = _as_taps(weight / gains[:, None], bias, fold)
+    parts |= {"activation": activation, "settings": np.array([block, taps, dilation, lead, fold])}
+    return {f"{name}.{key}": np.ascontiguousarray(array) for key, array in parts.items()}
+
+
+def _as_taps(weight: Floats, bias: Floats, fold: int) -> dict[str, NDArray[Any]]:
+    from vivavoce.models.graph import quantize_rows
+
+    _, inputs, outputs = weight.shape
+    levels, scales = quantize_rows(weight.reshape(-1, outputs).T)
     steps = [np.pad(levels, ((0, 0), (n * inputs, (fold - 1 - n) * inputs))) for n in range(fold)]
-    panels = as_panels(np.concatenate(steps))
     columns = np.tile([scales, levels.sum(axis=1) * scales, bias], fold).astype(np.float32)
-    parts = activation, panels, columns, np.array([block, taps, dilation, lead, fold])
-    return {f"{name}.{key}": np.ascontiguousarray(a) for key, a in zip(_PARTS, parts, strict=True)}
+    return {"panels": as_panels(np.concatenate(steps)), "columns": columns}
+
+
+def _as_spectra(weight: Floats, bias: Floats) -> dict[str, NDArray[Any]]:
+    """For each 32 outputs and each frequency, a panel of real and then imaginary parts."""
+    from vivavoce.models.graph import quantize_rows
+
+    (taps, inputs, _), count = weight.shape, WINDOW // 2
+    angles = np.pi * (4 * np.arange(count) + 1) / WINDOW
+    turns = np.outer(angles, np.arange(taps))
+    spectra = np.tensordot(np.stack([np.cos(turns), -np.sin(turns)], 1) / count, weight, 1)
+    rows = spectra.reshape(count, 2, inputs, -1, PANEL // 2).transpose(3, 0, 1, 4, 2)
+    levels, scales = quantize_rows(rows.reshape(-1, inputs))
+    columns = np.reshape([scales, 128 * levels.sum(axis=1)], (2, -1, PANEL)).swapaxes(0, 1)
+    return {"panels": as_panels(levels), "columns": columns.astype(np.float32), "bias": bias}
 
 
 class Int8Convolution:
     """A layer that `pack` made."""
 
     def __init__(self, arrays: Arrays, name: str) -> None:
-        activation, panels, columns, settings = (arrays[f"{name}.{key}"] for key in _PARTS)
-        lined_up = aligned(panels.shape, np.int8)
-        lined_up[...] = panels
-        self._layer = activation, lined_up, columns, settings
-        self._block, taps, dilation, lead, fold = settings.tolist()
-        self._growth, self._outputs = (2 * lead + 1 - taps) * dilation, columns.shape[1] // fold
+        keys = "activation", "panels", "columns", "bias", "settings"
+        parts = {key: arrays[f"{name}.{key}"] for key in keys if f"{name}.{key}" in arrays}
+        lined_up = aligned(parts["panels"].shape, np.int8)
+        lined_up[...] = parts["panels"]
+        self._layer = [*(parts | {"panels": lined_up}).values()]
+        self._block, taps, dilation, lead, fold = parts["settings"].tolist()
+        self._growth = (2 * lead + 1 - taps) * dilation
+        if "bias" in parts:
+            self._kernel, self._outputs = "convolve_spectra", len(parts["bias"])
+        else:
+            self._kernel, self._outputs = "convolve", parts["columns"].shape[1] // fold
 
     def add(
         self,
@@ -72,5 +99,6 @@ class Int8Convolution:
         out = np.empty((len(x) + self._growth, self._outputs), np.float32)
         snake = _NOTHING if snake is None else np.tile(snake, SPAN // x.shape[1])
         residual = _NOTHING if residual is None else residual
-        program.add("convolve", -(-len(out) // self._block), x, snake, *self._layer, residual, out)
+        tasks = -(-len(out) // self._block)
+        program.add(self._kernel, tasks, x, snake, *self._layer, residual, out)
         return out

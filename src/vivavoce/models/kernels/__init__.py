@@ -18,3 +18,12 @@ SPAN = 512
 """Values that an activation works on at once: whole rows, however few their channels."""
 
 MOST_KEYS = 24 * PANEL
+
+WINDOW = 32
+"""Samples that a long convolution transforms at once."""
+
+WINDOWS = 15
+"""Windows in one task. The usual dilations divide it, and their two parts fill whole tiles."""
+
+SCRATCH_BYTES = 1 << 18
+"""Of each thread."""

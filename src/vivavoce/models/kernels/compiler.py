@@ -79,4 +79,7 @@ def compile_kernels(machine: Any) -> bytes:
     # This drops Numba's handling of errors, which cannot happen here and would call into Python.
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
     builder.getModulePassManager().run(linked, builder)
+    for function in linked.functions:
+        if function.is_declaration and function.name.startswith(("Py", "numba_")):
+            raise RuntimeError(f"a kernel calls {function.name}, so it cannot run without Numba")
     return bytes(machine.emit_object(linked))

@@ -6,10 +6,11 @@ import numpy as np
 from numba import types
 from numba.core import cgutils
 
-from vivavoce.models.kernels import BLOCK, PANEL, SPAN, TILE
+from vivavoce.models.kernels import BLOCK, PANEL, SPAN, TILE, WINDOW, WINDOWS
 from vivavoce.models.kernels.compiler import helper, kernel
+from vivavoce.models.kernels.fourier import LANES, from_spectrum, to_spectrum
 from vivavoce.models.kernels.intrinsics import fmax, fmin, intrinsic, product, view
-from vivavoce.models.kernels.layers import Indices, Matrix, Panels, Vector, f32
+from vivavoce.models.kernels.layers import Cube, Indices, Matrix, Panels, Vector, f32, magnitude
 
 
 @intrinsic
@@ -152,6 +153,108 @@ def convolve(
                     time = first + (top * fold + row) * dilation + phase
                     found = view(scratch + 4 * row * narrow, 1, narrow, f32)[0]
                     _restore(found, line, residual, time, panel * PANEL, out)
+
+
+@helper
+def _analyse(x: Any, snake: Any, activation: Any, start: int, step: int, window: Any) -> None:
+    """The spectrum of the activations from `start` on. Outside the signal they are zero."""
+    for row in range(WINDOW):
+        time = start + row * step
+        if 0 <= time < len(x):
+            _activate(x[time], snake, activation, window[row])
+        else:
+            for i in range(x.shape[1]):
+                window[row, i] = 0
+    for column in range(0, x.shape[1], LANES):
+        to_spectrum(window[:, column:])
+
+
+@helper
+def _multiply(rows: Any, steps: Any, panel: Any, columns: Any, sums: Any, out: Any) -> None:
+    """One frequency of each window, times a panel's real and then imaginary parts."""
+    half, scale, offset = PANEL // 2, columns[0], columns[1]
+    for top in range(0, len(rows), TILE):
+        product(sums, rows[top : top + TILE], panel)
+        for row in range(0, min(TILE, len(rows) - top), 2):
+            real, imaginary, y = sums[row], sums[row + 1], out[(top + row) // 2]
+            one, other = steps[top + row], steps[top + row + 1]
+            for i in range(half):
+                j = np.uint64(half + i)
+                a, b = (real[i] - offset[i]) * scale[i], (imaginary[i] - offset[i]) * scale[i]
+                c, d = (real[j] - offset[j]) * scale[j], (imaginary[j] - offset[j]) * scale[j]
+                y[i], y[j] = a * one - d * other, c * one + b * other
+
+
+@kernel
+def convolve_spectra(
+    task: int,
+    scratch: int,
+    x: Matrix,
+    snake: Matrix,
+    activation: Matrix,
+    panels: Panels,
+    columns: Cube,
+    bias: Vector,
+    settings: Indices,
+    residual: Matrix,
+    out: Matrix,
+) -> None:
+    """Like `convolve`, by overlap and save: under three products a sample, however many taps.
+
+    Each row of a spectrum is quantised by its own range, around a byte of 128.
+    """
+    block, taps, dilation, lead = settings[0], settings[1], settings[2], settings[3]
+    width, hop, half = x.shape[1], WINDOW + 1 - taps, PANEL // 2
+    sums = view(scratch, TILE, PANEL, f32)
+    steps = view(scratch + 2048, WINDOW // 2, 2 * WINDOWS, f32)
+    floats = view(scratch + 8192, WINDOWS, WINDOW * half + LANES, f32)
+    data = view(floats.ctypes.data + 4 * floats.size, WINDOW * WINDOWS, width, np.uint8)
+    first = task * block
+    count = min(WINDOWS, -((first - len(out)) // (hop * dilation)) * dilation)
+
+    window = view(floats.ctypes.data, WINDOW, width, f32)
+    for number in range(count):
+        start = first + (number // dilation * hop - lead) * dilation + number % dilation
+        _analyse(x, snake, activation, start, dilation, window)
+        for row in range(WINDOW):
+            place, values = 2 * number + row % 2, window[row]
+            steps[row // 2, place] = step = magnitude(values) / f32(127)
+            gain, target = f32(1) / step, data[row // 2 * 2 * WINDOWS + place]
+            for i in range(width):
+                target[i] = np.int32(values[i] * gain + f32(128.5))
+
+    # Whole rows come from memory much faster than the strips that are added to them below.
+    for time in range(first, min(first + block, len(out))):
+        y = out[time]
+        for i in range(len(bias)):
+            y[i] = bias[i] + residual[time, i] if len(residual) else bias[i]
+
+    for column in range(0, out.shape[1], half):
+        for frequency in range(WINDOW // 2):
+            rows = data[frequency * 2 * WINDOWS :][: 2 * count]
+            panel = column // half * (WINDOW // 2) + frequency
+            results = view(floats[0, frequency * PANEL :].ctypes.data, count, floats.shape[1], f32)
+            _multiply(rows, steps[frequency], panels[panel], columns[panel], sums, results)
+        for number in range(count):
+            # A width that the compiler knew would be unrolled, and then not vectorised.
+            window = view(floats[number].ctypes.data, WINDOW, columns.shape[2] // 2, f32)
+            for lane in range(0, half, LANES):
+                from_spectrum(window[:, lane:])
+            start = first + number // dilation * hop * dilation + number % dilation
+            for row in range(min(hop, -((start - len(out)) // dilation))):
+                y, values = out[start + row * dilation][column:], window[row]
+                for i in range(len(values)):
+                    y[i] += values[i]
+
+
+@kernel
+def sum_channels(task: int, scratch: int, x: Matrix, out: Cube) -> None:
+    """For one of `len(out)` blocks of rows: each channel's sum, and its sum of squares."""
+    sums, squares, size = out[task, 0], out[task, 1], -(-len(x) // len(out))
+    for time in range(task * size, min((task + 1) * size, len(x))):
+        for i in range(len(sums)):
+            sums[i] += x[time, i]
+            squares[i] += x[time, i] * x[time, i]
 
 
 @kernel

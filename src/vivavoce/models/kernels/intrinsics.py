@@ -31,6 +31,12 @@ def _moved(builder: Any, pointer: Any, offset: Any, kind: Any) -> Any:
     return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
 
 
+def row_starts(builder: Any, array: Any, count: int, kind: Any = _I8) -> list[Any]:
+    stride = builder.extract_value(array.strides, 0)
+    offsets = (builder.mul(stride, _I64(row)) for row in range(count))
+    return [_moved(builder, array.data, offset, kind) for offset in offsets]
+
+
 class _Product:
     """Writes the loop of one tile. Each 32-bit lane sums one column, four bytes at a time."""
 
@@ -124,14 +130,10 @@ def product(_: Any, out: Any, rows: Any, panel: Any) -> Any:
         height, depth = cgutils.unpack_tuple(builder, source.shape)
         steps = builder.udiv(depth, _I64(32 // rows.dtype.bitwidth))
 
-        def starts(array: Any, tall: int) -> list[Any]:
-            stride = builder.extract_value(array.strides, 0)
-            offsets = (builder.mul(stride, _I64(row)) for row in range(tall))
-            return [_moved(builder, array.data, offset, _I8) for offset in offsets]
-
         for tall in range(1, TILE + 1):
             with builder.if_then(builder.icmp_signed("==", height, _I64(tall))):
-                tile.write(starts(target, tall), starts(source, tall), weights.data, steps)
+                outs, ins = (row_starts(builder, array, tall) for array in (target, source))
+                tile.write(outs, ins, weights.data, steps)
 
     return types.void(out, rows, panel), write
 

@@ -43,7 +43,7 @@ def _peak(values: Any) -> Any:
 
 
 @helper
-def _magnitude(values: Any) -> Any:
+def magnitude(values: Any) -> Any:
     peak = f32(1e-10)
     for i in range(len(values)):
         peak = fmax(peak, abs(values[i]))
@@ -183,13 +183,13 @@ def store_memory(head: int, scratch: int, x: Matrix, layer: int, memory: int, wi
         source = x[frame][offset:]
         for i in range(PANEL):
             key[i] = source[i] - mean[i]
-        scales[0, frame] = _magnitude(key) / f32(127)
+        scales[0, frame] = magnitude(key) / f32(127)
         _round(key, f32(1) / scales[0, frame], small)
         target = panels[0][frame // PANEL * PANEL * PANEL + frame % PANEL * 2 :]
         for i in range(PANEL // 2):
             target[2 * PANEL * i], target[2 * PANEL * i + 1] = small[2 * i], small[2 * i + 1]
         value = source[width : width + PANEL]
-        scales[1, frame] = _magnitude(value) / f32(127)
+        scales[1, frame] = magnitude(value) / f32(127)
         _round(value, f32(1) / scales[1, frame], small)
         target = panels[1][frame // 2 * 2 * PANEL + frame % 2 :]
         for i in range(PANEL):
@@ -245,7 +245,7 @@ def attend(
         height = min(TILE, group[1] - first)
         for row in range(height):
             query = x[first + row][column : column + PANEL]
-            gains[row] = _magnitude(query) / f32(32767)
+            gains[row] = magnitude(query) / f32(32767)
             _round(query, f32(1) / gains[row], shares[row])
         for key in range(0, padded, PANEL):
             product(scores[:, key:], shares[:height, :PANEL], panels[0][key * PANEL :])

@@ -14,12 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from vivavoce.models.kernels import PANEL
+from vivavoce.models.kernels import PANEL, SCRATCH_BYTES
 from vivavoce.models.runtime import usable_cores
 from vivavoce.models.store import Store
 from vivavoce.parallel import once
 
-_SCRATCH_BYTES = 1 << 17
 _LINE = 64
 _LARGEST_TEAM = 8  # threads on one program; more would mostly wait for each other
 # With one of these, Numba may not compile for the processor that it runs on.
@@ -70,11 +69,13 @@ class Kernels:
             self._join(words, sys.maxsize)
 
     def _join(self, words: NDArray[np.int64], most: int) -> None:
-        scratch, start = aligned((_SCRATCH_BYTES,), np.uint8), address(words)
+        scratch, start = np.empty(SCRATCH_BYTES + _LINE, np.uint8), address(words)
         with self._lock:
             self._active += 1
         try:
-            self._run(start, address(self._active), most, address(scratch), start)
+            self._run(
+                start, address(self._active), most, address(scratch) // _LINE * _LINE + _LINE, start
+            )
         finally:
             with self._lock:
                 self._active -= 1
