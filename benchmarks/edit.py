@@ -1,24 +1,33 @@
 """How long one edit takes to reach the files of a long dub.
 
-    python benchmarks/edit.py CORPORA [--minutes 30] [--mono] [--keep FOLDER] [--through api cli]
+    python benchmarks/edit.py CORPORA [--minutes 30] [--mono] [--video] [--keep FOLDER]
+        [--through api cli server]
 
-The recording repeats a scene of dialogue over stereo music at 48 kHz, or alone at 16 kHz.
+The recording repeats a scene of dialogue over stereo music at 48 kHz, or alone at 16 kHz. As a
+video, it has a picture of 25 frames and 2 Mbit a second, and an edit makes the video again too.
 `api` is `render` in a warm process, and `cli` is the whole command. `server` is from a request
 with the edit until the job is done. Each makes three edits, of which the first loads the models.
 """
 
 import argparse
+import compileall
+import heapq
 import resource
 import tempfile
 import time
 from dataclasses import replace
+from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
 
+import av
+import numpy as np
 from fastapi.testclient import TestClient
 from process import VIVAVOCE, measure
 from scenes import MUSIC, over_music, scenes
 
-from vivavoce.audio.encode import MONO, write_audio
+import vivavoce
+from vivavoce.audio.encode import MONO, add_track, packets, write_audio
 from vivavoce.document import Media
 from vivavoce.formats.document import read_document, write_document
 from vivavoce.jobs.render import render, save_edits
@@ -43,9 +52,34 @@ def prepare(path, pipeline, settings):
             delivery = replace(sentence.source.delivery, gain_db=number / 100)
             source = replace(sentence.source.shifted(number * seconds), delivery=delivery)
             sentences.append(replace(sentence, source=source, id=len(sentences) + 1))
-    media = Media("talk.wav", repeats * seconds)
+    media = Media("talk.mp4" if settings.video else "talk.wav", repeats * seconds)
+    if settings.video:
+        write_film(path.with_name(media.path), [sound] * repeats, form, media.duration)
     write_document(path, replace(document, media=media, sentences=tuple(sentences)))
-    timed("The first dub", lambda: render(path, pipeline, "wav,srt"))
+    timed("The first dub", lambda: render(path, pipeline, "wav,srt,video"))
+
+
+def write_film(path, blocks, form, seconds):
+    """The picture repeats one second of noise."""
+    with av.open(path, "w") as film:
+        picture = film.add_stream(
+            "libx264", 25, {"bf": "0"}, width=320, height=180, bit_rate=2_000_000
+        )
+        sound = packets(add_track(film, "aac", *form), blocks, *form)
+        noise = np.random.default_rng(0).integers(0, 256, (25, 180, 320, 3), np.uint8)
+        frames = [av.VideoFrame.from_ndarray(frame, "rgb24") for frame in noise]
+        second = [packet for frame in (*frames, None) for packet in picture.encode(frame)]
+
+        def shown():
+            for number, model in zip(range(round(25 * seconds)), cycle(second)):
+                packet = av.Packet(bytes(model))
+                packet.stream, packet.time_base = picture, Fraction(1, 25)
+                packet.pts, packet.dts, packet.duration = number, number, 1
+                packet.is_keyframe = model.is_keyframe
+                yield packet
+
+        for packet in heapq.merge(shown(), sound, key=lambda one: one.dts * one.time_base):
+            film.mux(packet)
 
 
 def timed(name, work):
@@ -75,6 +109,7 @@ def api(path, pipeline):
 
 
 def cli(path, _):
+    compileall.compile_dir(Path(vivavoce.__file__).parent, quiet=1)  # as pip does
     for _ in range(3):
         name, cost = edit(path), measure(*VIVAVOCE, "render", path)
         print("{}, as a command: {:.2f} s, {:.2f} CPU s, {:.0f} MB".format(name, *cost), flush=True)
@@ -82,7 +117,7 @@ def cli(path, _):
 
 def server(path, pipeline):
     folder, url = path.parents[1], f"/v1/jobs/{JOB}"
-    names = dict.fromkeys(("name", "input", "recording"), "talk.wav")
+    names = dict.fromkeys(("name", "input", "recording"), read_document(path).media.path)
     facts = {"document": path.name, "picture": False, "state": "done", "revision": 1}
     job = JobRecord(id=JOB, options=JobOptions(to="en"), **names, **facts)
     (folder / "job.json").write_text(job.model_dump_json())
@@ -93,7 +128,7 @@ def server(path, pipeline):
     def correct():
         client.patch(f"{url}/sentences/{middle}", json={"target": new_text()}).raise_for_status()
         while (state := client.get(url).json()["state"]) in ("queued", "running"):
-            time.sleep(0.1)
+            time.sleep(0.05)
         assert state == "done"
 
     app = create_app(pipeline, folder.parents[1], token="benchmark")
@@ -110,6 +145,7 @@ def main():
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--mono", action="store_true")
+    parser.add_argument("--video", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder in which the first dub is kept")
     parser.add_argument("--through", nargs="+", choices=ways, default=ways)
     settings, pipeline = parser.parse_args(), Pipeline(to="en", quality="fast")

@@ -27,7 +27,7 @@ def cached(
         return work()
     digest = hashlib.sha256()
     for item in inputs:
-        digest.update(item.tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
+        digest.update(item.ravel().data if isinstance(item, np.ndarray) else repr(item).encode())
     key = f"{digest.hexdigest()[:32]}.{kind}"
     if entry := cache.get(key):
         facts, _, arrays = entry.partition(b"\n")

@@ -1,17 +1,20 @@
 """The sound files of a document whose words are given, so that nothing needs to be recognised."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from recordings import tone, write_wav
+from recordings import tone, write_film, write_wav
 from sentences import said
 
 from vivavoce.audio.decode import load, probe, stream_channels
 from vivavoce.audio.encode import write_audio
+from vivavoce.audio.wav import pcm, read_wav, wav_header
+from vivavoce.cache import MemoryCache
 from vivavoce.document import Document, Media, Speaker
-from vivavoce.dub import separation
+from vivavoce.dub import separation, splicing
 from vivavoce.dub.loudness import block_powers, integrated_lufs, true_peak_db
 from vivavoce.dub.mixing import Mixer
 from vivavoce.errors import InputError, OptionError
@@ -66,9 +69,9 @@ def work_done(monkeypatch):
     return done
 
 
-def retype(text):
+def retype(text, index=1):
     data = json.loads(PATH.read_text("utf-8"))
-    data["sentences"][1]["target"]["text"] = text
+    data["sentences"][index]["target"]["text"] = text
     PATH.write_text(json.dumps(data), "utf-8")
 
 
@@ -103,10 +106,73 @@ def test_an_edit_separates_nothing_and_mixes_only_its_own_place(talk, english, w
     patched = Path("talk.en.wav").read_bytes()
     Path("talk.en.wav").write_bytes(patched[:-5000] + bytes(5000))  # Damage is not copied.
     render(PATH, english, force=True)
-    assert Path("talk.en.wav").read_bytes() == patched
+    assert Path("talk.en.wav").read_bytes() == patched and work_done["mixed"] == [2, 5]
     Path("talk.en.wav").unlink()
     render(PATH, english)
     assert Path("talk.en.wav").read_bytes() == patched and not work_done["separated"]
+
+
+@pytest.mark.parametrize("text", ["No.", "The room was dirty, and so was all of the house."])
+def test_an_edit_that_changes_the_length_gives_the_bytes_of_a_whole_mix(talk, english, text):
+    """With no recording, the dub ends with its last sentence. One speaker loses their stem."""
+    Path("talk.wav").unlink()
+    render(PATH, english, "wav,stems")
+    before = probe("talk.en.wav").duration
+    retype(text, 2)
+    PATH.write_text(PATH.read_text("utf-8").replace('"speaker": "../ann"', '"speaker": "Ann"'))
+    render(PATH, english)
+    render(PATH, english, folder="whole")
+    patched, whole = (
+        {path.name: path.read_bytes() for path in Path(folder).glob("talk.en.stems/*")}
+        | {"": Path(folder, "talk.en.wav").read_bytes()}
+        for folder in (".", "whole")
+    )
+    assert patched == whole and len(whole) == 3 and probe("talk.en.wav").duration != before
+
+
+@pytest.mark.parametrize("channels", [("FC",), STEREO, ("FL", "FR", "FC", "LFE", "SL", "SR")])
+def test_a_wav_file_is_written_and_read_as_ffmpeg_does_it(tmp_path, channels):
+    samples = np.random.default_rng(0).uniform(-1, 1, (RATE + 7, len(channels))).astype("f4")
+    write_audio(path := tmp_path / "a.wav", samples, RATE, channels)
+    assert path.read_bytes() == wav_header(len(samples), RATE, channels) + pcm(samples)
+    assert np.array_equal(np.concatenate(list(read_wav(path, RATE, channels))), read(path))
+    assert read_wav(path, 2 * RATE, channels) is None
+    hours = 30  # Plain WAV ends at 4 GB.
+    path.write_bytes(wav_header(hours * 3600 * RATE, RATE, channels) + pcm(samples))
+    assert path.read_bytes()[:4] == b"RF64" and probe(path).channels == channels
+    assert np.allclose(read(path), samples, atol=1e-4)
+
+
+def test_an_edit_of_a_video_encodes_only_its_own_place(talk, english, monkeypatch):
+    monkeypatch.setattr(splicing, "_SEGMENT", 4 * splicing._MARGIN)
+    write_film(Path("talk.mp4"), load("talk.wav"), 27)
+    PATH.write_text(PATH.read_text("utf-8").replace("talk.wav", "talk.mp4"))
+    encoded, packets = [], splicing.packets
+    monkeypatch.setattr(splicing, "packets", lambda *a: encoded.append(1) or packets(*a))
+    render(PATH, english, "wav,mp4", background="between")
+    retype("The room was quite filthy.")
+    whole, encoded[:] = len(encoded), []
+    render(PATH, english)
+    assert 2 < len(encoded) < whole / 2
+    Path(".talk.en.speech").unlink()
+    render(PATH, english, folder="whole")
+    assert Path("talk.en.mp4").read_bytes() == Path("whole/talk.en.mp4").read_bytes()
+
+
+@pytest.mark.parametrize(("kind", "rate"), [("m4a", 22_050), ("opus", 48_000), ("opus", 44_100)])
+def test_sound_that_is_encoded_in_segments_has_no_seams(synthetic, tmp_path, kind, rate):
+    speech = load(synthetic("La chambre était vraiment très sale.", "fr"), rate=rate)
+    samples = np.resize(speech, 3 * splicing._SEGMENT + 500)[:, None]
+    errors, cache = [], MemoryCache()
+    for encode in None, *2 * [partial(splicing.spliced_packets, cache=cache)]:
+        write_audio(path := tmp_path / f"a.{kind}", samples, rate, encode=encode)
+        heard = load(path, rate=rate)
+        assert len(samples) <= len(heard) < len(samples) + 2048
+        wrong = np.square(heard[: len(samples)] - samples[:, 0])
+        errors.append(np.add.reduceat(wrong, np.arange(0, len(wrong), 2048)))
+    whole, spliced, restored = errors
+    assert cache and np.array_equal(spliced, restored)
+    assert spliced.sum() < 1.3 * whole.sum() and spliced.max() < 2 * whole.max()
 
 
 def test_a_changed_recording_or_background_is_noticed(talk, english):

@@ -90,9 +90,14 @@ def test_the_video_follows_options_and_far_files(both, film, tmp_path, caplog):
     *_, video = run_jobs(pipeline, [film], out)
     assert not video.skipped and "chien est" in subtitles(video.files[0])
 
+    style.unlink(), music.unlink()
+    assert video.files[0] in render(out / "a.fr.json", background="none").files
+    assert "house.toml is gone" in caplog.text
+
     film.unlink()
-    assert video.files[0] not in render(out / "a.fr.json", pipeline).files
+    assert video.files[0] not in render(out / "a.fr.json", both).files
     assert "a.fr+en.* is left as it was" in caplog.text
+    assert not (out / ".a.fr+en.speech").exists()  # It may hold sentences that were deleted.
 
 
 def test_a_target_that_fails_is_named_and_resumes_without_listening_again(

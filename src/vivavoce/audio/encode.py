@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import av
 import numpy as np
@@ -15,6 +15,10 @@ from vivavoce.audio.blocks import regrouped
 from vivavoce.errors import OptionError
 from vivavoce.files import staged
 from vivavoce.protocols import Floats
+
+Packets: TypeAlias = Iterator["av.Packet[Any]"]
+Encoder: TypeAlias = Callable[[av.AudioStream, Iterable[Floats], int, Sequence[str]], Packets]
+"""`packets`, or a function that does the same."""
 
 
 class Kind(NamedTuple):
@@ -31,8 +35,12 @@ KINDS = {
     "opus": Kind("ogg", "libopus"),
 }
 _BITS_PER_SAMPLE = {"libmp3lame": 3, "aac": 2, "libopus": 2}  # ample, for each channel
-# At these rates, the encoders' longer searches take twice the time and come no closer.
-_HASTE = {"aac": {"aac_coder": "fast"}, "libmp3lame": {"compression_level": "7"}}
+# At these rates, the encoders' longer searches take twice the time and come no closer, and AAC's
+# ways to save bits, intensity stereo and noise substitution, only spoil single frames.
+_SETTINGS = {
+    "aac": {"aac_coder": "fast", "aac_is": "0", "aac_pns": "0"},
+    "libmp3lame": {"compression_level": "7"},
+}
 
 # The layouts that every player of AAC and Opus knows, by their number of channels.
 _COMMON_LAYOUTS = {1: "mono", 3: "3.0", 5: "5.0", 6: "5.1", 8: "7.1"}
@@ -42,41 +50,22 @@ MONO = ("FC",)
 
 
 def write_audio(
-    path: Path, sound: Floats | Iterable[Floats], rate: int, channels: Sequence[str] = MONO
+    path: Path,
+    sound: Floats | Iterable[Floats],
+    rate: int,
+    channels: Sequence[str] = MONO,
+    encode: Encoder | None = None,
 ) -> None:
     """Write the kind of file that the suffix names, whole or not at all."""
     kind = _kind(path.suffix.lstrip("."))
     with created(path, kind.container) as file:
-        _encode(file, kind.codec, sound, rate, channels)
-
-
-@contextmanager
-def wav_writer(path: Path, rate: int, channels: Sequence[str]) -> Iterator[Callable[[bytes], None]]:
-    """A function that appends `pcm` to a WAV file, in which nothing follows the sound."""
-    with created(path, "wav") as file:
-        track, position = add_track(file, "pcm_s16le", rate, channels), 0
-        file.start_encoding()
-
-        def write(data: bytes) -> None:
-            nonlocal position
-            packet = av.Packet(data)
-            packet.stream, packet.time_base = track, Fraction(1, rate)
-            packet.pts = packet.dts = position
-            position += len(data) // (2 * len(channels))
-            file.mux(packet)
-
-        yield write
-
-
-def pcm(samples: Floats) -> bytes:
-    """As 16-bit integers. Samples that were decoded from such come back exactly."""
-    return np.rint(samples * 32_768).clip(-32_768, 32_767).astype("<i2").tobytes()
+        _encode(file, kind.codec, sound, rate, channels, encode or packets)
 
 
 def audio_bytes(sound: Floats | Iterable[Floats], rate: int, kind: str = "wav") -> bytes:
     buffer, (container, codec) = BytesIO(), _kind(kind)
-    with av.open(buffer, "w", container, container_options=_options(container)) as file:
-        _encode(file, codec, sound, rate, MONO)
+    with av.open(buffer, "w", container, container_options(container)) as file:
+        _encode(file, codec, sound, rate, MONO, packets)
     return buffer.getvalue()
 
 
@@ -85,7 +74,7 @@ def created(path: Path, container: str) -> Iterator[OutputContainer]:
     """A media file that appears when the block succeeds. Its name is never read as a URL."""
     with (
         staged(path) as draft,
-        av.open(f"file:{draft}", "w", container, container_options=_options(container)) as file,
+        av.open(f"file:{draft}", "w", container, container_options(container)) as file,
     ):
         yield file
 
@@ -100,7 +89,7 @@ def add_track(
     if codec in _BITS_PER_SAMPLE:
         count = min(len(channels), 2) if codec == "libmp3lame" else len(channels)
         layout = _COMMON_LAYOUTS.get(count, "stereo")
-    track = container.add_stream(codec, rate, _HASTE.get(codec), layout=layout)
+    track = container.add_stream(codec, rate, _SETTINGS.get(codec), layout=layout)
     assert isinstance(track, av.AudioStream)
     track.bit_rate = _BITS_PER_SAMPLE.get(codec, 0) * rate * track.layout.nb_channels
     return track
@@ -108,7 +97,7 @@ def add_track(
 
 def packets(
     track: av.AudioStream, blocks: Iterable[Floats], rate: int, channels: Sequence[str] = MONO
-) -> Iterator["av.Packet[av.AudioStream]"]:
+) -> Packets:
     position = 0
     for block in regrouped(blocks, rate):
         interleaved = np.clip(block, -1, 1, dtype=np.float32).reshape(1, -1)
@@ -129,10 +118,9 @@ def _kind(name: str) -> Kind:
     return KINDS[name.lower()]
 
 
-def _options(container: str) -> dict[str, str]:
+def container_options(container: str) -> dict[str, str]:
     exact = {"fflags": "+bitexact"}  # the same sound gives the same bytes
-    # Plain WAV ends at 4 GB. Its packets are large, and a buffer would only cut them up.
-    return exact | ({"rf64": "auto", "avioflags": "direct"} if container == "wav" else {})
+    return exact | ({"rf64": "auto"} if container == "wav" else {})  # Plain WAV ends at 4 GB.
 
 
 def _encode(
@@ -141,9 +129,10 @@ def _encode(
     sound: Floats | Iterable[Floats],
     rate: int,
     channels: Sequence[str],
+    encode: Encoder,
 ) -> None:
     track = add_track(file, codec, rate, channels)
     file.start_encoding()
     blocks = [sound] if isinstance(sound, np.ndarray) else sound
-    for packet in packets(track, blocks, rate, channels):
+    for packet in encode(track, blocks, rate, channels):
         file.mux(packet)

@@ -5,8 +5,9 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,10 +22,12 @@ from vivavoce.audio.decode import (
 )
 from vivavoce.audio.encode import KINDS, MONO, write_audio
 from vivavoce.audio.video import CONTAINERS, DubTrack, container_for, holds, write_video
+from vivavoce.audio.wav import read_wav
 from vivavoce.document import Document, Sentence
 from vivavoce.dub.mixing import Mixer
+from vivavoce.dub.splicing import spliced_packets
 from vivavoce.errors import CancelledError, InputError, OutputError
-from vivavoce.files import write_text
+from vivavoce.files import write_text, writing
 from vivavoce.formats.document import FORMAT, RECEIPT, laid_out, to_data
 from vivavoce.formats.review import write_sheet
 from vivavoce.formats.subtitles import SubtitleTrack
@@ -53,11 +56,10 @@ from vivavoce.jobs.receipt import (
     takes,
     version,
 )
-from vivavoce.jobs.soundtrack import Tracks, write_soundtrack
+from vivavoce.jobs.soundtrack import TileIndex, Tracks, copy_soundtrack, write_soundtrack
 from vivavoce.jobs.workspace import Workspace
-from vivavoce.models.runtime import usable_cores
 from vivavoce.options import Options
-from vivavoce.protocols import RATE, Floats, Speech
+from vivavoce.protocols import RATE, Cache, Floats, Speech
 from vivavoce.text.languages import language
 
 _FORCE = "pass --force to replace it"
@@ -78,7 +80,8 @@ def read_dub(path: Path | None) -> Dub:
     """A transcript has no dub, and a text that nobody could translate leaves an empty one."""
     if path is None or not (facts := probe(path)).duration:
         return Dub()
-    return Dub(stream_channels(path), facts.rate, facts.channels)
+    form = facts.rate, facts.channels
+    return Dub(read_wav(path, *form) or stream_channels(path), *form)
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +179,7 @@ class Outputs:
         """Write every format as a draft. `finished` gives the document once results run out."""
         stem = work.drafts / "draft"
         if self.spoken:
-            self._mix(stem, results, work, cancel)
+            self._mix(results, work, cancel)
         else:
             for _ in results:
                 pass
@@ -185,7 +188,7 @@ class Outputs:
         for suffix in self.suffixes:
             if suffix not in ("wav", STEMS, "json", *shown):  # the document waits for its receipt
                 dub = read_dub(named(stem, "wav") if self.spoken else None)
-                self.write(named(stem, suffix), document, dub)
+                self.write(named(stem, suffix), document, dub, work)
         if shown:
             subtitles = SubtitleTrack.of(document, self.options, dubbed=self.spoken)
             for suffix in shown:
@@ -200,23 +203,22 @@ class Outputs:
             stamps = _stamps({self.recording: self.content or ""})  # first, in case it changes now
             check_unchanged(self.recording, self.content, read_receipt(self.stem))
         self.protect(job)
-        self._replace_files(work.drafts, document, receipt, stamps)
-        if "json" in self.suffixes:
+        self._replace_files(work, document, receipt, stamps)
+        if "json" in self.suffixes or receipt.parts:  # `render` will make these again.
             work.keep_speech(self.stem)
 
     def _replace_files(
-        self, folder: Path, document: Document, receipt: Receipt, stamps: dict[str, str]
+        self, work: Workspace, document: Document, receipt: Receipt, stamps: dict[str, str]
     ) -> None:
         """If this is cut short, the receipt owns old and new files alike."""
-        drafts = {self._tagged(suffix): named(folder / "draft", suffix) for suffix in self.suffixes}
+        drafts = {self._tagged(s): named(work.drafts / "draft", s) for s in self.suffixes}
         earlier = read_receipt(self.stem)
         there = {suffix: named(self.stem, suffix) for suffix in earlier.suffixes}
         former = {s: earlier.digest(path) or "" for s, path in there.items() if earlier.wrote(path)}
-        with ThreadPoolExecutor(usable_cores()) as pool:  # A long dub takes long to hash.
-            hashed = {s: pool.submit(digest, draft) for s, draft in drafts.items() if s != "json"}
-            spoken = takes(document, self.options) if self.spoken else []
-            data = to_data(document) if "json" in drafts else {}
-            own = short_digest(data)
+        hashed = {s: work.start(digest, draft) for s, draft in drafts.items() if s != "json"}
+        spoken = takes(document, self.options) if self.spoken else []
+        data = to_data(document) if "json" in drafts else {}
+        own = short_digest(data)
         files = {s: own if s == "json" else hashed[s].result() or "" for s in sorted(drafts)}
         left = {suffix: value for suffix, value in former.items() if suffix not in files}
         receipt = replace(
@@ -233,24 +235,24 @@ class Outputs:
         replaced = hidden(self.stem, RECEIPT).exists() or earlier.files not in ({}, files)
         self._note(replace(receipt, recipe="", former=former))
         for draft, path in zip(drafts.values(), self.paths, strict=True):
-            try:
+            with writing(path):
                 if draft.is_dir() and path.exists():  # A folder cannot be replaced at one stroke.
                     path.replace(draft.with_suffix(".former"))
                 draft.replace(path)
-            except OSError as error:
-                raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
         known = {named(self.stem, suffix): content for suffix, content in files.items()}
         stamps |= _stamps(known)
-        if "json" not in drafts or receipt.paths or replaced or stamps:
+        slow = any(p.stat().st_size > _SLOW for p in (*known, self.recording) if p and p.is_file())
+        if "json" not in drafts or receipt.paths or replaced or slow:
             self._note(replace(receipt, stamps=stamps))
         else:
             hidden(self.stem, RECEIPT).unlink()
 
-    def write(self, path: Path, document: Document, dub: Dub) -> None:
+    def write(self, path: Path, document: Document, dub: Dub, cache: Cache | None = None) -> None:
         """Any format but the document and the stems, from the finished dub."""
         options, suffix = self.options, path.suffix[1:]
+        encode = partial(spliced_packets, cache=cache)
         if suffix in KINDS:
-            write_audio(path, *dub)
+            write_audio(path, *dub, encode)
         elif suffix in SHEETS:
             write_sheet(path, document.sentences)
         elif path.name.endswith(BURNED_SUFFIX) and self.source:
@@ -258,7 +260,7 @@ class Outputs:
         elif suffix in CONTAINERS and self.source:
             dubs = [self.dub_track(document, dub, suffix)]
             original = self.source_language(document, suffix)
-            write_video(path, self.source, dubs, original, options.start, options.end)
+            write_video(path, self.source, dubs, original, options.start, options.end, encode)
         elif suffix == "html":
             from vivavoce.formats.report import excerpted, write_report
 
@@ -283,9 +285,16 @@ class Outputs:
         usual = max(spoken, key=spoken.__getitem__, default=self.options.language or "und")
         return _language_code(usual, container)
 
+    def copy_sound(self, work: Workspace) -> Future[TileIndex]:
+        """Begin to copy the earlier sound files into the drafts. Most of them may stay."""
+        options, own = self.options, self.options.background
+        background = version(own) if isinstance(own, Path) else own
+        settings = repr((self._track, background, options.loudness, options.start, options.end))
+        earlier, drafts = self._tracks(self.stem), self._tracks(work.drafts / "draft")
+        return work.start(copy_soundtrack, earlier, drafts, settings, work)
+
     def _mix(
         self,
-        stem: Path,
         results: Iterable[tuple[Sentence, Speech | None]],
         work: Workspace,
         cancel: threading.Event | None,
@@ -294,18 +303,21 @@ class Outputs:
             if cancel and cancel.is_set():
                 raise CancelledError("the work was cancelled")
 
-        def tracks(stem: Path) -> Tracks:
-            return Tracks(
-                named(stem, "wav"), named(stem, STEMS) if STEMS in self.suffixes else None
-            )
+        stem, options, copied = work.drafts / "draft", self.options, self.copy_sound(work)
+        mixer = Mixer(
+            self.source, options, results, work, self._track, self.removed, check_cancelled
+        )
+        write_soundtrack(mixer, self._tracks(stem), options.loudness, work, copied.result())
+        for suffix in {"wav", STEMS} & {*self.suffixes}:
+            work.start(digest, named(stem, suffix))  # while the other formats are written
 
-        options, source = self.options, self.source
-        track = self.content, isinstance(source, SoundTrack) and source.number
-        mixer = Mixer(source, options, results, work, track, self.removed, check_cancelled)
-        own = options.background
-        background = version(own) if isinstance(own, Path) else own
-        settings = repr((track, background, options.loudness, options.start, options.end))
-        write_soundtrack(mixer, tracks(stem), tracks(self.stem), options.loudness, settings, work)
+    @property
+    def _track(self) -> object:
+        """What tells the sound that was listened to from any other."""
+        return self.content, isinstance(source := self.source, SoundTrack) and source.number
+
+    def _tracks(self, stem: Path) -> Tracks:
+        return Tracks(named(stem, "wav"), named(stem, STEMS) if STEMS in self.suffixes else None)
 
     def _note(self, receipt: Receipt) -> None:
         write_text(hidden(self.stem, RECEIPT), json.dumps({RECEIPT: receipt.to_data()}))
@@ -319,8 +331,8 @@ class Outputs:
 
 
 def _stamps(digests: Mapping[Path, str]) -> dict[str, str]:
-    large = (path for path in digests if path.is_file() and path.stat().st_size > _SLOW)
-    return {stamp(path): digests[path] for path in large}
+    files = ((path, content) for path, content in digests.items() if path.is_file())
+    return {stamped: content for path, content in files if (stamped := stamp(path))}
 
 
 def check_unchanged(path: Path, content: str | None, known: Receipt | None = None) -> None:

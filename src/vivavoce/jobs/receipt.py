@@ -7,6 +7,7 @@ still has the old document open will save the old receipt again.
 
 import hashlib
 import json
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -19,13 +20,15 @@ from vivavoce.errors import InputError
 from vivavoce.files import read_bytes, read_text
 from vivavoce.formats.document import RECEIPT, to_data
 from vivavoce.formats.pack import INDEX
-from vivavoce.options import Options
+from vivavoce.options import PRESETS, Options
 
 _INCIDENTAL = ("offline", "device")  # options that do not shape a result
 _LARGE = 1_000_000  # bytes; an archive of such files cannot be read through on every run
-_BLOCK = 1 << 23  # bytes; after each, a thread that hashes must wait for its turn to run Python
+_BLOCK = 1 << 25  # bytes; after each, a thread that hashes must wait for its turn to run Python
 _SPANS = re.compile(r"(?:\d+\.\d+-\d+\.\d+(?: |$))*")
 _KEY = re.compile(rb'"%b"\s*:\s*' % RECEIPT.encode())
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,8 +123,13 @@ def noted(options: Options) -> dict[str, Any]:
 
 
 def restored(made: Receipt) -> Options:
-    """The options that a receipt notes."""
-    return Options(**restored_values(made))
+    """The options that a receipt notes. A file is dropped if it is gone and can be done without."""
+    values = restored_values(made)
+    for name in ("glossary", "phrasebook", "style"):
+        file = values.get(name)
+        if file not in (None, *PRESETS.get(name, ())) and not Path(str(file)).exists():
+            logger.warning("the %s %s is gone, so it is not applied", name, values.pop(name))
+    return Options(**values)
 
 
 def restored_values(made: Receipt) -> dict[str, Any]:

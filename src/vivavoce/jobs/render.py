@@ -28,12 +28,13 @@ from vivavoce.jobs.receipt import (
     recipe,
     restored,
     takes,
+    version,
 )
 from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
 from vivavoce.jobs.review import corrected_files, keep_sheets, reviewed
-from vivavoce.jobs.targets import videos_with, write_tracks
+from vivavoce.jobs.targets import update_videos
 from vivavoce.jobs.workspace import workspace
-from vivavoce.options import PRESETS, Options
+from vivavoce.options import Options
 from vivavoce.pipeline import Pipeline
 from vivavoce.privacy import public_name
 from vivavoce.progress import Reporter, silent
@@ -49,6 +50,7 @@ def render(
     folder: str | Path | None = None,
     names: Mapping[str, str] | None = None,
     review: str | Path | None = None,
+    edited: Document | None = None,
     force: bool = False,
     cancel: threading.Event | None = None,
     report: Reporter = silent,
@@ -59,12 +61,13 @@ def render(
     The options are the pipeline's, or else those that made the document; keywords change them.
     `names` are replaced throughout, and `formats` are written as well as those that are there.
     Corrections are taken from `review` and, unless forced, from the subtitles and sheets beside it.
+    `edited` takes the place of what the file holds, as if `save_edits` had written it.
     """
     path = Path(path)
     if path.suffix.lower() != ".json":
         raise InputError(f"{path} is not a document; give the .json file that `translate` wrote")
-    found, stored = digest(path), Locations(path.with_suffix(""))
-    document, made = stored.resolve(read_document(path)), receipt_in(path) or Receipt()
+    saved, stored = version(path), Locations(path.with_suffix(""))
+    document, made = stored.resolve(edited or read_document(path)), receipt_in(path) or Receipt()
     made = replace(made, options=stored.resolve_options(made.options))
     before = _options(path, document, made)
     reviews = [] if force else corrected_files(path.with_suffix(""))
@@ -89,7 +92,10 @@ def render(
 
     pipeline = pipeline.replace(report=report)
     with workspace(stem, job.recipe, path.with_suffix("")) as work:
+        if outputs.spoken:
+            outputs.copy_sound(work)
         outputs.protect(job)
+        changed = edited or read_receipt(stem).digest(path) != made.files.get("json")
         new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
@@ -101,7 +107,7 @@ def render(
             respoken = run.synthesized
         else:
             done, respoken = outputs.draft(work, (), lambda: published(new)), ()
-        if digest(path) != found:
+        if version(path) != saved:
             raise OutputError(f"{path} was saved again meanwhile; render it once more")
         receipt = replace(
             made,
@@ -110,13 +116,11 @@ def render(
             options=locations.publish_options(noted(options)),
             speech=noted_speech(made, done.sentences, outputs.removed),
             paths=locations.far,
-            edited=made.edited or bool(names or reviews) or found != made.files.get("json"),
+            edited=made.edited or bool(names or reviews or changed),
         )
         keep_sheets(reviews, outputs.paths)
         outputs.commit(job, work, done, receipt)
-    videos = (write_tracks(*video) for video in videos_with(stem))
-    files = (*outputs.paths, *(file for video in videos if video for file in video.files))
-    return Outcome(path, files, done, respoken=respoken)
+    return Outcome(path, (*outputs.paths, *update_videos(stem)), done, respoken=respoken)
 
 
 def save_edits(path: str | Path, document: Document) -> None:
@@ -131,15 +135,9 @@ def save_edits(path: str | Path, document: Document) -> None:
 
 def _options(path: Path, document: Document, made: Receipt) -> Options:
     """The options that made a document, as far as they are known and still apply."""
-    values = dict(made.options)
-    for name in ("glossary", "phrasebook", "style"):
-        file = values.get(name)
-        if file not in (None, *PRESETS.get(name, ())) and not Path(str(file)).exists():
-            logger.warning("the %s %s is gone, so it is not applied", name, values.pop(name))
     targets = (sentence.target.language for sentence in document.sentences if sentence.target)
-    values.setdefault("to", next(targets, None))
     try:
-        return restored(replace(made, options=values))
+        return restored(replace(made, options={"to": next(targets, None), **made.options}))
     except TypeError as error:
         raise InputError(f"{path}: receipt.options: a value is of the wrong type") from error
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from vivavoce.audio.video import CONTAINERS, write_video
+from vivavoce.cache import SPEECH
+from vivavoce.dub.splicing import spliced_packets
 from vivavoce.errors import VivavoceError
 from vivavoce.formats.document import RECEIPT, read_document
 from vivavoce.jobs.inputs import is_text, recording_of
@@ -20,6 +22,7 @@ from vivavoce.jobs.plan import VIDEO, Job, plan_jobs
 from vivavoce.jobs.receipt import (
     Receipt,
     digest,
+    hidden,
     named,
     read_receipt,
     recipe,
@@ -72,7 +75,7 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
     sources = [recording, *(named(stem, suffix) for stem in parts for suffix in ("wav", "json"))]
     versions = list(map(version, sources))
     job = replace(job, input=recording, recipe=short_digest([versions, *map(recipe, options)]))
-    with workspace(job.stem, job.recipe) as work:
+    with workspace(job.stem, job.recipe, job.stem) as work:
         made = read_receipt(job.stem)
         if made.recipe == job.recipe and not job.force and all(map(Path.exists, outputs.paths)):
             return Outcome(job.input, outputs.paths, skipped=True, target="one video")
@@ -87,23 +90,28 @@ def write_tracks(job: Job, parts: Sequence[Path]) -> Outcome | None:
             ]
             original = outputs.source_language(documents[0], suffix)
             draft = named(work.drafts / "draft", suffix)
-            write_video(draft, outputs.source, dubs, original, options[0].start, options[0].end)
+            span, encode = (options[0].start, options[0].end), partial(spliced_packets, cache=work)
+            write_video(draft, outputs.source, dubs, original, *span, encode)
         receipt = Receipt(input=recording.name, recipe=job.recipe, parts=[p.name for p in parts])
         outputs.commit(job, work, documents[0], receipt)
     return Outcome(job.input, outputs.paths)
 
 
-def videos_with(stem: Path) -> list[tuple[Job, list[Path]]]:
-    """The videos of several languages that have a track from the files named `stem`."""
-    found = []
-    for path in stem.parent.glob(f".*+*.{RECEIPT}"):
+def update_videos(stem: Path) -> list[Path]:
+    """Write the videos of several languages again that have a track from the files named `stem`."""
+    files: list[Path] = []
+    for path in list(stem.parent.glob(f".*+*.{RECEIPT}")):
         video = stem.with_name(path.stem[1:])
         made = read_receipt(video)
         there = tuple(suffix for suffix in made.files if named(video, suffix).exists())
-        parts = [stem.with_name(Path(name).name) for name in made.parts]
-        if there and stem in parts and all(named(part, "wav").exists() for part in parts):
-            found.append((Job(Path(made.input), video, there, ""), parts))
-    return found
+        if stem not in (parts := [stem.with_name(Path(name).name) for name in made.parts]):
+            continue
+        whole = there and all(named(part, "wav").exists() for part in parts)
+        if whole and (outcome := write_tracks(Job(Path(made.input), video, there, ""), parts)):
+            files += outcome.files
+        else:
+            hidden(video, SPEECH).unlink(missing_ok=True)  # It may hold speech that was deleted.
+    return files
 
 
 def side_by_side(calls: Sequence[Callable[[], R]], cancel: threading.Event) -> list[R]:
@@ -120,11 +128,10 @@ def side_by_side(calls: Sequence[Callable[[], R]], cancel: threading.Event) -> l
 
 
 def _options(stem: Path) -> Options:
-    """The options that made one language's files, but for any that names a file which is gone."""
+    """The options that made one language's files. Its background is in its sound already."""
     made = read_receipt(stem)
-    options = restored(replace(made, options=Locations(stem).resolve_options(made.options)))
-    gone = (name for name, v in vars(options).items() if isinstance(v, Path) and not v.exists())
-    return replace(options, **{name: getattr(Options(), name) for name in gone})
+    noted = Locations(stem).resolve_options(made.options)
+    return replace(restored(replace(made, options=noted)), background="none")
 
 
 def _run_together(

@@ -3,9 +3,11 @@
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from filelock import FileLock, Timeout
@@ -14,6 +16,9 @@ from vivavoce.cache import MIX, SPEECH
 from vivavoce.errors import OutputError
 from vivavoce.files import staged
 from vivavoce.jobs.receipt import hidden
+from vivavoce.models.runtime import usable_cores
+
+R = TypeVar("R")
 
 
 class Workspace:
@@ -22,6 +27,8 @@ class Workspace:
     def __init__(self, folder: Path, key: str, earlier: ZipFile | None) -> None:
         self.drafts, self.cache = folder / "drafts", folder / "cache" / key
         self.unfinished = False  # If set, the cache is kept although nothing was raised.
+        self._pool = ThreadPoolExecutor(usable_cores())
+        self._started: dict[Hashable, Future[Any]] = {}
         self._earlier = earlier
         self._used: set[str] = set()
 
@@ -39,6 +46,12 @@ class Workspace:
         with staged(self.cache / key) as draft:
             draft.write_bytes(_checksum(value) + value)
 
+    def start(self, work: Callable[..., R], *arguments: Hashable) -> Future[R]:
+        """Begin a long read or write of the drafts on another thread, unless it has begun."""
+        if (work, arguments) not in self._started:
+            self._started[work, arguments] = self._pool.submit(work, *arguments)
+        return self._started[work, arguments]
+
     def keep_speech(self, stem: Path) -> None:
         """Store this run's speech and mixing for `render`, and none of sentences that are gone."""
         keys = sorted(key for key in self._used if key.endswith((SPEECH, MIX)))
@@ -51,6 +64,7 @@ class Workspace:
             hidden(stem, SPEECH).unlink()
 
     def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
         if self._earlier:
             self._earlier.close()
         self._earlier = None
