@@ -1,4 +1,4 @@
-"""A document's edits: stored at once, written into it before the next render, and undoable.
+"""A document's edits: stored at once, written into it by the next render, and undoable.
 
 An edit is stored as a patch, which holds whole sentences. So it can be applied twice, and to the
 document as it was before a render or as it is after it.
@@ -15,7 +15,6 @@ from pydantic import BaseModel, ConfigDict
 from vivavoce.document import Cue, Document, Layout, Sentence
 from vivavoce.files import read_text, write_text
 from vivavoce.formats.document import from_data, read_document, to_data
-from vivavoce.jobs.render import save_edits
 from vivavoce.server.files.records import JobFiles
 from vivavoce.server.refusals import RefusalError, not_found
 
@@ -145,13 +144,6 @@ class History(BaseModel):
         """The sentences as they were before each edit that can be undone."""
         data = (sentence for patch in self.undo for sentence in patch.sentences.values())
         return [from_data({"sentences": [one]}, "an edit").sentences[0] for one in data if one]
-
-    def flush(self, files: JobFiles) -> None:
-        """Write the pending edits into the document's file, for `render`."""
-        if self.pending:
-            save_edits(files.document, self.working_copy(files).document)
-            self.pending = []
-            self.save(files)
 
     def _apply(self, old: WorkingCopy, patch: Patch) -> Patch:
         """Returns the patch that undoes it."""

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from vivavoce.audio.decode import probe, select_track, stream, stream_channels
 from vivavoce.audio.encode import MONO, write_audio
+from vivavoce.document import Document
 from vivavoce.files import staged
 from vivavoce.formats.document import read_document
 from vivavoce.jobs.outputs import Outputs, read_dub
@@ -42,9 +43,12 @@ def make(files: JobFiles, usual: Pipeline, cancel: CancelToken) -> None:
             raise outcome.error
 
 
-def update(files: JobFiles, usual: Pipeline, report: Reporter, cancel: CancelToken) -> None:
+def update(
+    files: JobFiles, edited: Document | None, usual: Pipeline, report: Reporter, cancel: CancelToken
+) -> None:
     shutil.rmtree(files.exports, ignore_errors=True)
-    render(files.document, files.pipeline(usual), _kept(files), cancel=cancel, report=report)
+    pipeline = files.pipeline(usual)
+    render(files.document, pipeline, _kept(files), edited=edited, cancel=cancel, report=report)
 
 
 def export(files: JobFiles, kind: str, usual: Pipeline, cancel: CancelToken) -> Path:

@@ -82,13 +82,14 @@ class JobWorker:
         with self._edit_locks[id]:
             self.job(id)  # It may have been deleted meanwhile.
             history = History.load(files)
+            under_way = len(history.pending) if id in self.active else 0
             if key not in history.keys:
                 change(history)
                 history.keys += [key] if key else []
                 history.save(files)
             with self._changing(id) as job:
                 job.version += 1
-            return self.submit(id) if history.pending else job
+            return self.submit(id) if len(history.pending) > under_way else job
 
     def set_options(self, id: str, changes: OutputOptions) -> JobRecord:
         given = changes.model_dump(exclude_unset=True)
@@ -172,8 +173,14 @@ class JobWorker:
             return outputs.make(results[0], pipeline, cancel)
         for files in results:
             with self._edit_locks[job.id]:
-                History.load(files).flush(files)
-            outputs.update(files, pipeline, report, cancel)
+                history = History.load(files)
+                edited = history.working_copy(files).document if history.pending else None
+            outputs.update(files, edited, pipeline, report, cancel)
+            if rendered := len(history.pending):
+                with self._edit_locks[job.id]:
+                    history = History.load(files)  # More edits may have come meanwhile.
+                    del history.pending[:rendered]
+                    history.save(files)
 
     def _with_progress(self, job: JobRecord) -> JobRecord:
         return job.model_copy(update={"progress": self._progress.get(job.id)})
