@@ -37,14 +37,22 @@ def staged(path: Path) -> Iterator[Path]:
     """Yield a fresh path to build a file or folder at; it becomes `path` if the block succeeds."""
     draft = path.with_name(f".{_HOST}-{os.getpid()}-{secrets.token_hex(4)}.part{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned_drafts(path.parent)
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_abandoned_drafts(path.parent)
+            yield draft
+            draft.replace(path)
     finally:
         _remove(draft)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns what the system refuses, as when the disk is full, into an `OutputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 @lru_cache(256)  # Listing a folder for each file that is written there would take quadratic time.

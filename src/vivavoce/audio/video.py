@@ -7,7 +7,7 @@ from fractions import Fraction
 from io import BytesIO
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -23,11 +23,9 @@ from vivavoce.audio.decode import (
     sound_track,
     stream_channels,
 )
-from vivavoce.audio.encode import MONO, add_track, created, packets
+from vivavoce.audio.encode import MONO, Encoder, Packets, add_track, created, packets
 from vivavoce.errors import OutputError
 from vivavoce.protocols import Floats
-
-Packets: TypeAlias = Iterator["av.Packet[Any]"]
 
 
 class Container(NamedTuple):
@@ -93,6 +91,7 @@ def write_video(
     source_language: str,
     start: float | None = None,
     end: float | None = None,
+    encode: Encoder = packets,
 ) -> None:
     """The first dub is the default track.
 
@@ -112,14 +111,14 @@ def write_video(
                 made.append(_add_excerpt(video, Path(source), kind, start, end or math.inf))
             elif shown:
                 copies[shown.index] = _add_copy(video, shown)
-            made += [_add_dub(video, dub, kind, default=dub is dubs[0]) for dub in dubs]
+            for dub in dubs:
+                track = _add_dub(video, dub, kind, default=dub is dubs[0])
+                made.append(encode(track, dub.sound, dub.rate, dub.channels))
             if _fits(spoken, kind):
                 copies[spoken.index] = kept = _add_copy(video, spoken)
             else:
                 kept = anew = add_track(video, kind.sound, rate, channels)
-                made.append(
-                    packets(anew, stream_channels(source, start, end, rate), rate, channels)
-                )
+                made.append(encode(anew, stream_channels(source, start, end, rate), rate, channels))
             kept.disposition = Disposition.original
             if kept.metadata.get("language", "und") == "und":
                 kept.metadata["language"] = _code(source_language, kind)
@@ -181,11 +180,13 @@ def _add_excerpt(
     return (packet for frame in chain(frames, [None]) for packet in track.encode(frame))
 
 
-def _add_dub(video: OutputContainer, dub: DubTrack, kind: Container, *, default: bool) -> Packets:
+def _add_dub(
+    video: OutputContainer, dub: DubTrack, kind: Container, *, default: bool
+) -> av.AudioStream:
     track = add_track(video, kind.sound, dub.rate, dub.channels)
     track.metadata["language"] = _code(dub.language, kind)
     track.disposition = Disposition.dub | Disposition.default if default else Disposition.dub
-    return packets(track, dub.sound, dub.rate, dub.channels)
+    return track
 
 
 def _code(language: str, kind: Container) -> str:

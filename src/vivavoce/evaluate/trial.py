@@ -30,7 +30,7 @@ from vivavoce.evaluate.metrics.text import dub_tally
 from vivavoce.evaluate.metrics.timing import pace_tally, speech_spans, timing_tally
 from vivavoce.evaluate.results import Output
 from vivavoce.formats.corpus import Interval, Row
-from vivavoce.jobs.soundtrack import BACKGROUND, Tracks, write_soundtrack
+from vivavoce.jobs.soundtrack import BACKGROUND, TileIndex, Tracks, write_soundtrack
 from vivavoce.options import Prosody
 from vivavoce.pipeline import Pipeline, Result, Run, Sound
 from vivavoce.protocols import RATE, Clip, Floats
@@ -220,7 +220,7 @@ def _mix(
     with TemporaryDirectory() as folder:
         tracks, cache = Tracks(Path(folder, "mix.wav"), Path(folder)), MemoryCache()
         mixer = Mixer(sound, options, results, cache)
-        write_soundtrack(mixer, tracks, tracks, options.loudness, "", cache)
+        write_soundtrack(mixer, tracks, options.loudness, cache, TileIndex())
         dub, stem = load(tracks.mix), load(Path(folder, BACKGROUND))
     tally = loudness_tally(clip.samples[:, None], dub[:, None], RATE, MONO)
     if clean is clip.samples:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from vivavoce.document import Word
 
@@ -38,6 +39,7 @@ def join_words(words: Iterable[Word]) -> str:
     return "".join(word.text if word.joined else f" {word.text}" for word in words).lstrip()
 
 
+@lru_cache(4096)  # Every step asks about every word, and most words recur.
 def peel(text: str) -> tuple[str, str, str]:
     """A word's leading punctuation, its core and its trailing punctuation."""
     inside = [index for index, character in enumerate(text) if not _is_punctuation(character)]
