@@ -17,8 +17,9 @@ from vivavoce.document import Document, Media, Speaker
 from vivavoce.dub import separation, splicing
 from vivavoce.dub.loudness import block_powers, integrated_lufs, true_peak_db
 from vivavoce.dub.mixing import Mixer
-from vivavoce.errors import InputError, OptionError
-from vivavoce.formats.document import write_document
+from vivavoce.errors import InputError, OptionError, OutputError
+from vivavoce.formats.document import laid_out, write_document
+from vivavoce.jobs import outputs
 from vivavoce.jobs.inputs import recordings_in
 from vivavoce.jobs.render import render
 from vivavoce.options import Options
@@ -173,6 +174,37 @@ def test_sound_that_is_encoded_in_segments_has_no_seams(synthetic, tmp_path, kin
     whole, spliced, restored = errors
     assert cache and np.array_equal(spliced, restored)
     assert spliced.sum() < 1.3 * whole.sum() and spliced.max() < 2 * whole.max()
+
+
+@pytest.mark.parametrize("name", ["talk.en.json", "talk.en.srt"])
+def test_a_file_that_is_saved_while_the_drafts_are_hashed_is_kept(talk, english, monkeypatch, name):
+    def saving(*arguments):
+        Path(name).write_bytes(Path(name).read_bytes().replace(b"dirty", b"grimy"))
+        return laid_out(*arguments)
+
+    render(PATH, english, "wav,srt")
+    monkeypatch.setattr("vivavoce.jobs.outputs.laid_out", saving)
+    with pytest.raises(OutputError, match=name):
+        render(PATH, english)
+    assert b"grimy" in Path(name).read_bytes()
+
+
+def test_a_kill_before_the_sound_is_replaced_leaves_no_old_speech(talk, english, monkeypatch):
+    def killed(draft, *others):
+        if draft.suffix == ".wav":
+            raise KeyboardInterrupt
+        return put_in_place(draft, *others)
+
+    render(PATH, english, "wav")
+    old, put_in_place = Path("talk.en.wav").read_bytes(), outputs._put_in_place
+    retype("The room was quite filthy.")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(outputs, "_put_in_place", killed)
+        render(PATH, english)
+    assert Path("talk.en.wav").read_bytes() == old
+    render(PATH, english)
+    render(PATH, english, folder="whole")
+    assert Path("talk.en.wav").read_bytes() == Path("whole/talk.en.wav").read_bytes() != old
 
 
 def test_a_changed_recording_or_background_is_noticed(talk, english):

@@ -197,55 +197,54 @@ class Outputs:
         return document
 
     def commit(self, job: Job, work: Workspace, document: Document, receipt: Receipt) -> None:
-        """Move the drafts into place, unless the recording or the files were changed meanwhile."""
-        stamps = {}
-        if self.recording:
-            stamps = _stamps({self.recording: self.content or ""})  # first, in case it changes now
-            check_unchanged(self.recording, self.content, read_receipt(self.stem))
-        self.protect(job)
-        self._replace_files(work, document, receipt, stamps)
-        if "json" in self.suffixes or receipt.parts:  # `render` will make these again.
-            work.keep_speech(self.stem)
-
-    def _replace_files(
-        self, work: Workspace, document: Document, receipt: Receipt, stamps: dict[str, str]
-    ) -> None:
-        """If this is cut short, the receipt owns old and new files alike."""
+        """Move the drafts into place, unless the inputs or the files were changed meanwhile."""
         drafts = {self._tagged(s): named(work.drafts / "draft", s) for s in self.suffixes}
+        hashed = {s: work.start(digest, draft) for s, draft in drafts.items() if s != "json"}
         earlier = read_receipt(self.stem)
         there = {suffix: named(self.stem, suffix) for suffix in earlier.suffixes}
         former = {s: earlier.digest(path) or "" for s, path in there.items() if earlier.wrote(path)}
-        hashed = {s: work.start(digest, draft) for s, draft in drafts.items() if s != "json"}
         spoken = takes(document, self.options) if self.spoken else []
         data = to_data(document) if "json" in drafts else {}
         own = short_digest(data)
         files = {s: own if s == "json" else hashed[s].result() or "" for s in sorted(drafts)}
-        left = {suffix: value for suffix, value in former.items() if suffix not in files}
         receipt = replace(
             receipt,
             format=FORMAT,
             video=self.video or receipt.video,
             files=files,
-            former=left,
+            former={suffix: value for suffix, value in former.items() if suffix not in files},
             takes=" ".join(spoken),
             stamps={},
         )
         if "json" in drafts:
             write_text(drafts["json"], laid_out(data, replace(receipt, paths={}).to_data()))
+        stamps = self._check(job, earlier)  # last, since a person may save at any moment
         replaced = hidden(self.stem, RECEIPT).exists() or earlier.files not in ({}, files)
-        self._note(replace(receipt, recipe="", former=former))
-        for draft, path in zip(drafts.values(), self.paths, strict=True):
-            with writing(path):
-                if draft.is_dir() and path.exists():  # A folder cannot be replaced at one stroke.
-                    path.replace(draft.with_suffix(".former"))
-                draft.replace(path)
-        known = {named(self.stem, suffix): content for suffix, content in files.items()}
-        stamps |= _stamps(known)
-        slow = any(p.stat().st_size > _SLOW for p in (*known, self.recording) if p and p.is_file())
+        self._note(replace(receipt, recipe="", former=former))  # It owns old and new files alike.
+        # The disk takes a while to replace a long file. What is kept is safe beside either version.
+        renderable = "json" in drafts or receipt.parts
+        kept = work.start(work.keep_speech, self.stem) if renderable else None
+        for suffix, draft in drafts.items():
+            stamps |= _put_in_place(draft, named(self.stem, suffix), files[suffix])
+        paths = filter(None, (*self.paths, self.recording))
+        slow = any(path.is_file() and path.stat().st_size > _SLOW for path in paths)
         if "json" not in drafts or receipt.paths or replaced or slow:
             self._note(replace(receipt, stamps=stamps))
         else:
             hidden(self.stem, RECEIPT).unlink()
+        if kept:
+            kept.result()
+
+    def _check(self, job: Job, earlier: Receipt) -> dict[str, str]:
+        """Raise if a file is not as the job found it. Returns the recording's stamp."""
+        stamps = {}
+        if self.recording:
+            stamps = _stamps({self.recording: self.content or ""})  # first, in case it changes now
+            check_unchanged(self.recording, self.content, earlier)
+        self.protect(job)
+        if job.version and version(job.input) != job.version:
+            raise OutputError(f"{job.input} was saved again meanwhile; render it once more")
+        return stamps
 
     def write(self, path: Path, document: Document, dub: Dub, cache: Cache | None = None) -> None:
         """Any format but the document and the stems, from the finished dub."""
@@ -330,9 +329,20 @@ class Outputs:
         return SubtitleTrack.of(document, self.options, dubbed=self.spoken).text(suffix)
 
 
+def _put_in_place(draft: Path, path: Path, content: str) -> dict[str, str]:
+    """Returns the stamps of the file, or of the files in the folder."""
+    known = {path: content}
+    with writing(path):
+        if draft.is_dir():
+            known = {path / entry.name: digest(entry) or "" for entry in draft.iterdir()}
+            if path.exists():  # A folder cannot be replaced at one stroke.
+                path.replace(draft.with_suffix(".former"))
+        draft.replace(path)
+    return _stamps(known)
+
+
 def _stamps(digests: Mapping[Path, str]) -> dict[str, str]:
-    files = ((path, content) for path, content in digests.items() if path.is_file())
-    return {stamped: content for path, content in files if (stamped := stamp(path))}
+    return {stamped: content for path, content in digests.items() if (stamped := stamp(path))}
 
 
 def check_unchanged(path: Path, content: str | None, known: Receipt | None = None) -> None:

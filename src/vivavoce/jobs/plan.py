@@ -40,6 +40,7 @@ class Job:
     recipe: str  # of the options
     force: bool = False
     reviews: tuple[str | None, ...] = ()  # digests of corrected files that were taken in
+    version: str | None = None  # of a document that is rendered, when it was read
 
     def suffixes(self, video: str) -> tuple[str, ...]:
         """The formats, given the container for the input's picture, or "" if it has none."""

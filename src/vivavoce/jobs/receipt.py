@@ -10,6 +10,7 @@ import json
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -72,6 +73,9 @@ class Receipt:
 
     def digest(self, path: Path) -> str | None:
         """A large file is not read if nothing has touched it since it was noted."""
+        with suppress(OSError):
+            if path.is_dir():
+                return short_digest({entry.name: self.digest(entry) for entry in path.iterdir()})
         return self.stamps.get(stamp(path)) or digest(path)
 
     def _suffixes_of(self, path: Path) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from vivavoce.audio.video import CONTAINERS
 from vivavoce.document import Document, Media, Speaker
-from vivavoce.errors import InputError, OutputError
+from vivavoce.errors import InputError
 from vivavoce.files import read_json, write_text
 from vivavoce.formats.document import from_data, read_document, to_json
 from vivavoce.jobs.inputs import is_text, recording_of
@@ -82,7 +82,7 @@ def render(
     options, stem = pipeline.options, Path(folder or path.parent) / path.stem
     recording = _recording(path, document)
     job = Job(path, stem, _formats(formats, stem, made, options, recording), recipe(options), force)
-    job = replace(job, reviews=taken)
+    job = replace(job, reviews=taken, version=saved)
     outputs, locations = Outputs.of(job, recording, options).naming(document), Locations(stem)
 
     def published(done: Document) -> Document:
@@ -96,6 +96,7 @@ def render(
             outputs.copy_sound(work)
         outputs.protect(job)
         changed = edited or read_receipt(stem).digest(path) != made.files.get("json")
+        pipeline.load_for_edits(document, speak=outputs.spoken and not changes.get("voice"))
         new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
@@ -107,8 +108,6 @@ def render(
             respoken = run.synthesized
         else:
             done, respoken = outputs.draft(work, (), lambda: published(new)), ()
-        if version(path) != saved:
-            raise OutputError(f"{path} was saved again meanwhile; render it once more")
         receipt = replace(
             made,
             input=made.input or path.name,

@@ -47,7 +47,7 @@ class Workspace:
             draft.write_bytes(_checksum(value) + value)
 
     def start(self, work: Callable[..., R], *arguments: Hashable) -> Future[R]:
-        """Begin a long read or write of the drafts on another thread, unless it has begun."""
+        """Begin a long read or write on another thread, unless it has begun."""
         if (work, arguments) not in self._started:
             self._started[work, arguments] = self._pool.submit(work, *arguments)
         return self._started[work, arguments]
@@ -59,12 +59,15 @@ class Workspace:
             with ZipFile(draft, "w") as archive:
                 for key in keys:
                     archive.writestr(ZipInfo(key), self.get(key) or b"")
-            self.close()  # Windows will not replace a file that is open.
+            self._close_earlier()  # Windows will not replace a file that is open.
         if not keys:
             hidden(stem, SPEECH).unlink()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
+        self._close_earlier()
+
+    def _close_earlier(self) -> None:
         if self._earlier:
             self._earlier.close()
         self._earlier = None
