@@ -1,5 +1,6 @@
 """`vivavoce render`: the files of a document, made again after edits."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,7 @@ def render(
     from vivavoce.cli.summary import name_flags
     from vivavoce.jobs import render as job
 
+    gc.freeze()  # A long document makes Python collect often, and the modules hold no garbage.
     sources = {name: context.get_parameter_source(name) for name in _CHANGEABLE}
     given = [name for name, source in sources.items() if source and source.name != "DEFAULT"]
     with progress_bars() as report:

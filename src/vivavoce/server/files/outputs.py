@@ -14,6 +14,7 @@ from vivavoce.jobs.outputs import Outputs, read_dub
 from vivavoce.jobs.plan import STEMS, VIDEO, Job, plan_jobs
 from vivavoce.jobs.render import render
 from vivavoce.jobs.targets import run_targets, write_tracks
+from vivavoce.jobs.workspace import workspace
 from vivavoce.pipeline import Pipeline
 from vivavoce.progress import Reporter
 from vivavoce.protocols import RATE
@@ -70,7 +71,10 @@ def export(files: JobFiles, kind: str, usual: Pipeline, cancel: CancelToken) -> 
     if not path.exists():
         dub = read_dub(files.dub)
         dub = dub._replace(blocks=cancel.paced(dub.blocks))
-        outputs.write(path, document, dub)
+        stem = files.folder / f"{files.to}.{kind}"  # Its encoded sound outlasts the next edit.
+        with workspace(stem, kind, stem) as work:
+            outputs.write(path, document, dub, work)
+            work.keep_speech(stem)
     return path
 
 
