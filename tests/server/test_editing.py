@@ -10,6 +10,7 @@ import pytest
 from server_jobs import LINES, document, finished_job, sentences, settled, texts, upload
 
 from vivavoce.audio.encode import write_audio
+from vivavoce.jobs.render import render
 
 SOURCES, TARGETS = map(list, zip(*LINES, strict=True))
 
@@ -45,6 +46,20 @@ def test_edits_of_one_sentence_at_once_all_hold(client, job):
     found = sentences(client, job)[2]
     assert found["target"]["text"] == "*Pekin* ist eine große *Stadt*."
     assert (found["speaker"], found["source"]["end"]) == ("Cy", 11)
+
+
+def test_an_edit_that_comes_during_a_render_gets_the_next(client, job, monkeypatch):
+    def interrupted(*arguments, **keywords):
+        monkeypatch.undo()
+        client.patch(f"{job}/sentences/2", json={"target": "Nein."})
+        return render(*arguments, **keywords)
+
+    monkeypatch.setattr("vivavoce.server.files.outputs.render", interrupted)
+    client.patch(f"{job}/sentences/1", json={"target": "Ja."})
+    settled(client, job)
+    stored = client.get(f"{job}/files/json").json()["sentences"]
+    assert [s["target"]["text"].replace("*", "") for s in stored[:2]] == ["Ja.", "Nein."]
+    assert all(s["target"]["start"] is not None for s in stored)
 
 
 def test_a_persons_translation_outlasts_a_new_original_and_is_flagged(client, job):

@@ -1,5 +1,6 @@
 """`vivavoce serve`."""
 
+import gc
 import re
 import secrets
 import socket
@@ -63,6 +64,7 @@ def serve(
             to = options.to or (None if options.pack else "en")
             pipeline.replace(to=to).load()
             rehearse(live.replace(to=to))
+        gc.freeze()  # Going through the modules and models would stall a request for 0.1 s.
         scheme = "https" if certificate else "http"
         address = f"{scheme}://{_name(host)}:{listener.getsockname()[1]}/"
         with_token = f"{address}?token={token or owner_token(folder)}"

@@ -40,7 +40,7 @@ from vivavoce.progress import Progress, Reporter, silent
 from vivavoce.prosody.transfer import restyle, style
 from vivavoce.protocols import Cache, Clip, Speech, Utterance, Voice
 from vivavoce.text.languages import normalize
-from vivavoce.text.marks import parse_line
+from vivavoce.text.marks import is_edited, parse_line
 
 __all__ = ["Branch", "Pipeline", "Result", "Run", "SessionState", "Sound", "Source", "Turn"]
 
@@ -178,6 +178,17 @@ class Pipeline:
     def recognize(self, clip: Clip) -> Turn:
         """Only the words of a live turn so far. `start` goes on from them once it is over."""
         return Turn(tuple(recognize([clip], RunContext(self._backends, SessionState()))))
+
+    def load_for_edits(self, document: Document, *, speak: bool) -> None:
+        """Load the linker and then the voices, since the linker gets ready on another core."""
+        dubbed = [(sentence, sentence.target) for sentence in document.sentences if sentence.target]
+        cast = {(target.language, document.speakers.get(s.speaker)) for s, target in dubbed}
+        with suppress(VivavoceError):  # The step that needs the model tells where it is named.
+            if any(is_edited(target) or is_edited(s.source) for s, target in dubbed):
+                self._backends.translators.linker()
+                for language, speaker in cast if speak else ():
+                    if speaker and speaker.voice:
+                        self.voice(language, speaker)
 
     def revise(
         self, document: Document, names: Mapping[str, str], named: Collection[str] = ()
