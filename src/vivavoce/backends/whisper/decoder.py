@@ -87,12 +87,8 @@ class Decoder:
             self._requests += own
         try:
             while not all(request.finished for request in own):
-                with self._lock:
-                    leading = self._requests[0] is own[0]
-                    waiting = [request for request in self._requests if not request.finished]
-                if leading:
-                    waiting.sort(key=lambda request: not request.urgent)
-                    self._advance(waiting[: self._network.slots])
+                if self._requests[0] is own[0]:
+                    self._advance()
                 else:
                     wake.wait()
                     wake.clear()
@@ -106,7 +102,10 @@ class Decoder:
                 raise request.error
         return [request.result for request in own]
 
-    def _advance(self, batch: list[_DecodingRequest]) -> None:
+    def _advance(self) -> None:
+        with self._lock:
+            waiting = [request for request in self._requests if not request.finished]
+        batch = sorted(waiting, key=lambda request: not request.urgent)[: self._network.slots]
         if self._worth_waiting(batch):
             time.sleep(0.005)
             return

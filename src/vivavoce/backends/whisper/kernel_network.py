@@ -93,7 +93,7 @@ class KernelNetwork:
         self._kernels, self._weights, self._spec = kernels, weights, spec
         self.encoders = most_workers()
         self.slots = max(8, self.encoders)
-        self.most_states = 850 * self.slots
+        self.most_states = 1000 * self.slots
         self._tokens = int(np.flatnonzero(weights["decoder.tokens.columns"][0])[-1]) + 1
         # The steps' large results share these, since one step runs at a time.
         self._scores = aligned((_USUAL_ROWS, _padded(self._tokens)))
