@@ -8,7 +8,7 @@ from vivavoce.server.live.babble import BabbleMeter
 
 _HOP_S = HOP / RATE
 _BEFORE = 10  # hops kept before the speech, since the detector misses weak onsets
-_AFTER = 5  # and after it: once they have come, the turn's sound is final unless speech resumes
+_AFTER = 3  # and after it: once they have come, the turn's sound is final unless speech resumes
 _LONGEST = round(24 / _HOP_S)
 _ONSET_DB, _OFFSET_DB = 8.0, 5.0  # above babble: what opens a turn, and what keeps it open
 _IGNORED = round(4 / _HOP_S)  # hops for which speech that was too quiet is remembered
