@@ -154,7 +154,7 @@ class Outputs:
                 raise OutputError(f"{path} is the recording itself; choose another output folder")
             if any(own and own.exists() and path.samefile(own) for own in given):
                 raise OutputError(f"{path} is your own text; choose another output folder")
-            if job.force or earlier.wrote(path) or path.samefile(job.input):
+            if job.force or path.samefile(job.input) or earlier.wrote(path):
                 continue
             if job.reviews and digest(path) in job.reviews:
                 continue
@@ -201,7 +201,9 @@ class Outputs:
         drafts = {self._tagged(s): named(work.drafts / "draft", s) for s in self.suffixes}
         hashed = {s: work.start(digest, draft) for s, draft in drafts.items() if s != "json"}
         earlier = read_receipt(self.stem)
-        there = {suffix: named(self.stem, suffix) for suffix in earlier.suffixes}
+        # A document that is replaced need not be read: the receipt within it vouches for it.
+        suffixes = (s for s in earlier.suffixes if s != "json" or s not in drafts)
+        there = {suffix: named(self.stem, suffix) for suffix in suffixes}
         former = {s: earlier.digest(path) or "" for s, path in there.items() if earlier.wrote(path)}
         spoken = takes(document, self.options) if self.spoken else []
         data = to_data(document) if "json" in drafts else {}

@@ -95,7 +95,6 @@ def render(
         if outputs.spoken:
             outputs.copy_sound(work)
         outputs.protect(job)
-        changed = edited or read_receipt(stem).digest(path) != made.files.get("json")
         pipeline.load_for_edits(document, speak=outputs.spoken and not changes.get("voice"))
         new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
@@ -115,7 +114,8 @@ def render(
             options=locations.publish_options(noted(options)),
             speech=noted_speech(made, done.sentences, outputs.removed),
             paths=locations.far,
-            edited=made.edited or bool(names or reviews or changed),
+            edited=bool(made.edited or names or reviews or edited)
+            or digest(path) != made.files.get("json"),
         )
         keep_sheets(reviews, outputs.paths)
         outputs.commit(job, work, done, receipt)
