@@ -3,7 +3,6 @@
 python benchmarks/voices.py understood DATA [--languages ja,zh] [--voice NAME,NAME] [--pace 1.35]
 python benchmarks/voices.py steered DATA [--voice NAME]
 python benchmarks/voices.py cost DATA --voice en_US-ljspeech-medium.onnx
-python benchmarks/voices.py kokoro DATA --published Kokoro-82M-v1.0-ONNX/onnx/model.onnx
 """
 
 import argparse
@@ -18,13 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from vivavoce.audio.decode import resample
-from vivavoce.backends.synthesis.controls import Melody
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.document import Delivery, Profile, Speaker
 from vivavoce.evaluate.metrics.prosody import measure_words
 from vivavoce.evaluate.metrics.text import errors
-from vivavoce.models.runtime import open_session
 from vivavoce.pipeline import Pipeline
 from vivavoce.prosody.transfer import style
 from vivavoce.protocols import RATE, Clip
@@ -122,46 +119,14 @@ def cost(settings):
     report("stock", start, loaded, sum(len(c.audio_float_array) / c.sample_rate for c in chunks))
 
 
-def kokoro(settings):
-    """CPU time and sound against the published graph, each on one thread, on French."""
-    voice = Pipeline().voice("fr", Speaker(voice="ff_siwis"))
-    engine, published = voice._engine, open_session(settings.published)
-    unchanged = Melody(np.zeros(1), np.zeros(1), tonal=False, key_st=0, rise_st=0, end_s=0)
-    unfused = open_session(settings.published, optimize=False)  # shows what rounding alone does
-    sounds, spent = [], np.zeros(2)
-    for line in sentences(settings, "fr"):
-        start = time.process_time()
-        reading = engine.read(line.words)
-        ours = reading.render(reading.frames, unchanged)
-        between = time.process_time()
-        ids = [engine._network.ids[phone.symbol] for phone in reading.phones]
-        row, speed = engine._styles[None, len(ids)], np.ones(1, np.float32)
-        feeds = {"input_ids": np.array([[0, *ids, 0]]), "style": row, "speed": speed}
-        theirs = published.run(None, feeds)[0].ravel()
-        spent += between - start, time.process_time() - between
-        sounds.append([ours, theirs, unfused.run(None, feeds)[0].ravel()])
-    ours, theirs, rounded = np.hstack(sounds)
-    seconds = len(ours) / engine.rate
-    print("CPU ms a second: ours {:.0f}, published {:.0f}".format(*(1000 * spent / seconds)))
-    for name, sound in ("Ours", ours), ("The published graph, unfused,", rounded):
-        below_db = 20 * np.log10(np.std(theirs) / np.std(sound - theirs))
-        print(f"{name} differs by {below_db:.0f} dB below the sound, over {seconds:.0f} s")
-
-
-def report(name, start, loaded, seconds):
-    spent = time.process_time() - loaded
-    print(f"{name}: load {loaded - start:.2f} s; {spent:.2f} s for {seconds:.1f} s of speech")
-
-
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (understood, steered, cost, kokoro)}
+    measures = {measure.__name__: measure for measure in (understood, steered, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("data", type=Path)
     parser.add_argument("--languages", default="ja,zh,es,fr,de,it,pt")
     parser.add_argument("--conditions", default="neutral,stressed")
     parser.add_argument("--voice")
-    parser.add_argument("--published", type=Path)
     parser.add_argument("--pace", type=float, default=1.0)
     parser.add_argument("--range", type=float, default=0.0, help="of pitch, in semitones")
     parser.add_argument("--pitch", type=float)

@@ -55,6 +55,7 @@ def languages() -> dict[str, Language]:
     }
 
 
+@lru_cache(512)  # It is asked for every word, and more than once.
 def base(tag: str) -> str:
     """The language of a tag without script or region: pt for pt-BR."""
     code = re.split("[-_]", tag)[0].casefold()

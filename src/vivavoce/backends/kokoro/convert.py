@@ -22,8 +22,8 @@ from vivavoce.backends.kokoro.engine import (
     planned_frames,
     whole_frames,
 )
-from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, STRIDES, WEIGHTS
-from vivavoce.backends.synthesis.convolution import Arrays, pack
+from vivavoce.backends.kokoro.vocoder import BRANCHES, DILATIONS, SLOPE, STRIDES, WEIGHTS
+from vivavoce.backends.synthesis.convolution import Arrays, pack, pack_upsampling
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.backends.synthesis.parity import add_packed, choose_form
 from vivavoce.models.graph_editing import Subgraph
@@ -118,6 +118,9 @@ def _packed(folder: Path) -> Arrays:
         *_, side, n = name.split(".")
         dilation, weight = DILATIONS[int(n)] if side == "1" else 1, weights[name]
         arrays |= pack(name, weight, weights[f"{name}.bias"], dilation, len(weight) // 2)
+    for name in (f"ups.{stage}" for stage in range(len(STRIDES))):
+        weight, bias = weights[name].swapaxes(1, 2), weights[f"{name}.bias"]
+        arrays |= pack_upsampling(name, weight, bias, SLOPE)
     return arrays
 
 

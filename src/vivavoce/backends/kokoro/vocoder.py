@@ -25,6 +25,7 @@ WEIGHTS = "vocoder.safetensors"
 STRIDES = (10, 6)
 BRANCHES = 3  # residual blocks of a stage, side by side
 DILATIONS = (1, 3, 5)
+SLOPE = 0.1  # of the leaky ReLU before an upsampling
 _HOP, _WINDOW = 5, 20  # of the spectra that it reads and writes
 _SUMMED = 512  # rows at a time, so that little is rounded off
 
@@ -49,7 +50,14 @@ class Vocoder:
             own = Convolution(weights.pop(name), weights[f"{name}.bias"], dilation)
             return _Layer(*style, _sums_in_numpy, partial(_in_numpy, own))
 
+        def upsampling(name: str, stride: int) -> Callable[[Floats], Floats]:
+            if kernels and packed:
+                return partial(_upsample_on_kernels, kernels, Int8Convolution(packed, name), stride)
+            weight, bias = weights[name], weights[f"{name}.bias"]
+            return lambda x: upsample(np.maximum(x, x * SLOPE), weight, stride, stride // 2) + bias
+
         stages = range(len(STRIDES))
+        self._upsamplings = [upsampling(f"ups.{stage}", STRIDES[stage]) for stage in stages]
         with one_blas_thread:
             self._excitations = [_ResBlock(layer, f"noise_res.{stage}") for stage in stages]
             self._branches = [
@@ -82,17 +90,16 @@ class Vocoder:
         return np.hstack([np.sqrt(real**2 + imaginary**2), np.arctan2(imaginary, real)])
 
     def _stage(self, stage: int, x: Floats, source: Floats, timbre: Floats) -> Floats:
-        weights, stride = self._weights, STRIDES[stage]
+        weights = self._weights
         harmonics = downsample(
             source, weights[f"noise_convs.{stage}"], math.prod(STRIDES[stage + 1 :])
         )
         harmonics = self._excitations[stage](
             harmonics + weights[f"noise_convs.{stage}.bias"], timbre
         )
-        x = upsample(np.maximum(x, x / 10), weights[f"ups.{stage}"], stride, stride // 2)
+        x = self._upsamplings[stage](x)
         x = np.pad(x, ((len(harmonics) - len(x), 0), (0, 0)), "reflect")
         x += harmonics
-        x += weights[f"ups.{stage}.bias"]
         total, *others = (block(x, timbre) for block in self._branches[stage])
         for other in others:
             total += other
@@ -133,6 +140,14 @@ def _on_kernels(
 ) -> Floats:
     program = Program(kernels)
     y = layer.add(program, x, residual, snake=norm)
+    program.run()
+    return y
+
+
+def _upsample_on_kernels(
+    kernels: Kernels, layer: Int8Convolution, stride: int, x: Floats
+) -> Floats:
+    y = layer.add_upsampling(program := Program(kernels), x, stride)
     program.run()
     return y
 

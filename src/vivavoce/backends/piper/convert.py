@@ -25,7 +25,7 @@ from vivavoce.backends.piper.engine import (
     tokenize,
 )
 from vivavoce.backends.piper.vocoder import VocoderStage
-from vivavoce.backends.synthesis.convolution import Arrays, pack
+from vivavoce.backends.synthesis.convolution import Arrays, pack, pack_upsampling
 from vivavoce.backends.synthesis.engine import SynthesisPlan
 from vivavoce.backends.synthesis.parity import add_packed, choose_form
 from vivavoce.errors import ModelError
@@ -167,10 +167,7 @@ def _packed(whole: Subgraph) -> Arrays:
     for number, part in enumerate(_stages(whole)):
         (up,) = part.find("ConvTranspose")
         weight, bias = map(part.array, up.input[1:])
-        # With a kernel of two strides, each output phase is a convolution of two taps.
-        taps = weight.reshape(*weight.shape[:2], 2, -1)[:, :, ::-1].transpose(2, 0, 3, 1)
-        bias, taps = np.tile(bias, taps.shape[2]), taps.reshape(2, len(weight), -1)
-        arrays |= pack(f"{number}.up", (taps / branches).astype("f"), bias, 1, 1, slope)
+        arrays |= pack_upsampling(f"{number}.up", (weight / branches).astype("f"), bias, slope)
         branch = unit = layer = -1
         for node in part.find("Conv"):
             weight, activation = part.array(node.input[1]).T, part.producer(node.input[0])

@@ -54,9 +54,8 @@ class _KernelStage:
         self._last = [arrays[key] for key in (f"{number}.slope", f"{number}.last") if key in arrays]
 
     def __call__(self, x: Floats) -> Floats:
-        program, half = Program(self._kernels), self._factor // 2
-        wide = self._upsampling.add(program, np.ascontiguousarray(x))
-        x = wide.reshape(len(wide) * self._factor, -1)[half:-half]
+        program = Program(self._kernels)
+        x = self._upsampling.add_upsampling(program, x, self._factor)
         blocks, ends = -(-len(x) // BLOCK), []
         for branch in self._branches:
             y = x

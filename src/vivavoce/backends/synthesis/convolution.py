@@ -44,6 +44,12 @@ def pack(
     return {f"{name}.{key}": np.ascontiguousarray(array) for key, array in parts.items()}
 
 
+def pack_upsampling(name: str, weight: Floats, bias: Floats, slope: float) -> Arrays:
+    """`weight` is [inputs, outputs, two strides], so each output phase is a layer of two taps."""
+    taps = weight.reshape(*weight.shape[:2], 2, -1)[:, :, ::-1].transpose(2, 0, 3, 1)
+    return pack(name, taps.reshape(2, len(weight), -1), np.tile(bias, taps.shape[2]), 1, 1, slope)
+
+
 def _as_taps(weight: Floats, bias: Floats, fold: int) -> dict[str, NDArray[Any]]:
     from vivavoce.models.graph import quantize_rows
 
@@ -102,3 +108,8 @@ class Int8Convolution:
         tasks = -(-len(out) // self._block)
         program.add(self._kernel, tasks, x, snake, *self._layer, residual, out)
         return out
+
+    def add_upsampling(self, program: Program, x: Floats, stride: int) -> Floats:
+        """Like `add`, for a layer that `pack_upsampling` made."""
+        phases, half = self.add(program, np.ascontiguousarray(x)), stride // 2
+        return phases.reshape(len(phases) * stride, -1)[half:-half]
