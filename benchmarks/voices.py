@@ -119,6 +119,11 @@ def cost(settings):
     report("stock", start, loaded, sum(len(c.audio_float_array) / c.sample_rate for c in chunks))
 
 
+def report(name, start, loaded, seconds):
+    spent = time.process_time() - loaded
+    print(f"{name}: load {loaded - start:.2f} s; {spent:.2f} s for {seconds:.1f} s of speech")
+
+
 if __name__ == "__main__":
     measures = {measure.__name__: measure for measure in (understood, steered, cost)}
     parser = argparse.ArgumentParser(description=__doc__)
