@@ -7,6 +7,9 @@ language. FOLDER keeps every translation, so that nothing is run twice. Case and
 not scored, since most references of `fleurs` have none. Everything was tuned on the dev half.
 The ranges hold 95% of bootstrap samples. A system is compared with the peer on the clips that
 FOLDER has for both.
+
+The system `corrected` runs `balanced`, types in the true text and translates that edit. It counts
+the clips that were heard as one sentence with a wrong letter, and compares with their old English.
 """
 
 import argparse
@@ -15,6 +18,7 @@ import re
 import time
 import zlib
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -70,21 +74,39 @@ def by_vivavoce(rows, pipeline):
         return pipeline.replace(language=row["language"]).run(row["audio"], speak=False)
 
     for document in pipeline.each(rows, work):
-        yield [
-            {
-                "source": s.source.text,
-                "text": plain_text(s.target),
-                "confidence": s.confidence,
-                "flags": s.flags,
-            }
-            for s in document.sentences
-        ]
+        yield list(map(record, document.sentences))
+
+
+def record(sentence):
+    return {
+        "source": sentence.source.text,
+        "text": plain_text(sentence.target),
+        "confidence": sentence.confidence,
+        "flags": sentence.flags,
+    }
+
+
+def by_correction(rows, pipeline):
+    def work(row):
+        own = pipeline.replace(language=row["language"])
+        document = own.run(row["audio"], speak=False)
+        if len(document.sentences) != 1 or not (old := document.sentences[0]).target:
+            return []
+        if plain(plain_text(old.source)).replace(" ", "") == plain(row["text"]).replace(" ", ""):
+            return []
+        typed = replace(old, source=replace(old.source, text=row["text"]))
+        edited = replace(document, sentences=(typed,))
+        [new] = own.revise(edited, {}, recording=row["audio"]).sentences
+        return [record(new) | {"heard": old.source.text, "before": plain_text(old.target)}]
+
+    return pipeline.each(rows, work)
+
+
+def plain(text):
+    return " ".join(re.sub(r"[^\w']", " ", text.lower().replace("’", "'")).split())
 
 
 def chrf(texts, references):
-    def plain(text):
-        return " ".join(re.sub(r"[^\w']", " ", text.lower().replace("’", "'")).split())
-
     return CHRF().corpus_score(list(map(plain, texts)), [list(map(plain, references))]).score
 
 
@@ -123,17 +145,33 @@ def report(code, rows, folder):
         if path.exists()
     ]
     if len(both) > 1:
-        lead = ranged(
-            lambda a, b, to: chrf(a, to) - chrf(b, to), *zip(*both, strict=True), digits=1
-        )
-        print(f"    against the peer on {len(both)} clips: {lead}")
+        print(f"    against the peer on {len(both)} clips: {gain(*zip(*both, strict=True))}")
+
+
+def gain(texts, others, references):
+    def lead(a, b, to):
+        return chrf(a, to) - chrf(b, to)
+
+    return ranged(lead, texts, others, references, digits=1)
+
+
+def report_corrections(code, rows, folder):
+    found = [
+        (sentence["text"], sentence["before"], row["translations"]["en"])
+        for row in rows
+        for sentence in json.loads((folder / f"{row['id']}.json").read_text())
+    ]
+    if len(found) > 1:
+        print(f"  {code} ({len(found)} corrected): chrF {gain(*zip(*found, strict=True))}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("systems", nargs="+", choices=["peer", "fast", "balanced", "best"])
+    parser.add_argument(
+        "systems", nargs="+", choices=["peer", "fast", "balanced", "best", "corrected"]
+    )
     parser.add_argument("--half", choices=["dev", "test"], default="test")
     parser.add_argument("--clips", type=int, default=12, help="The most in each language.")
     parser.add_argument("--from", nargs="+", dest="languages", help="Only these languages.")
@@ -148,16 +186,17 @@ def main():
             [row for row in everything if not paths[row["id"]].exists()],
             time.process_time(),
         )
-        results = (
-            by_peer(new)
-            if system == "peer"
-            else by_vivavoce(new, Pipeline(to="en", quality=system))
-        )
+        if system == "peer":
+            results = by_peer(new)
+        elif system == "corrected":
+            results = by_correction(new, Pipeline(to="en"))
+        else:
+            results = by_vivavoce(new, Pipeline(to="en", quality=system))
         for row, result in zip(new, results, strict=True):
             paths[row["id"]].write_text(json.dumps(result))
         print(f"{system}: {len(new)} clips run, in {time.process_time() - began:.0f} CPU seconds")
         for code, rows in (*sets.items(), ("all", everything)):
-            report(code, rows, folder)
+            (report_corrections if system == "corrected" else report)(code, rows, folder)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vivavoce.document import Flag
+from vivavoce.protocols import Translation
 from vivavoce.text.marks import parse_line, plain_line
-from vivavoce.text.meaning.checks import checks, faults
+from vivavoce.text.meaning.checks import best_index, checks, faults
 from vivavoce.text.meaning.negation import negations
 from vivavoce.text.wordlists import wordlists
 
@@ -106,6 +107,13 @@ def test_what_did_not_survive_is_flagged(source, target, flag):
 )
 def test_otherwise_answers_for_if_not(source, target):
     assert flags(source, target) == flags(target, source) == ()
+
+
+def test_a_copy_of_the_source_loses_to_any_translation():
+    copy = Translation("Líbí se mi korály.", 0.99, (Flag.UNTRANSLATED,))
+    poor = Translation("I am not afraid of corals.", 0.05, (Flag.MEANING, Flag.NEGATION))
+    assert best_index([copy, poor]) == 1
+    assert best_index([Translation("", 0.0, (Flag.UNTRANSLATED,)), copy]) == 1
 
 
 def test_a_short_wording_is_a_fault_in_a_model_and_a_choice_in_a_person():

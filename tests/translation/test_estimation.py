@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from vivavoce import Pipeline, plugins
 from vivavoce.document import Flag, Sentence
 from vivavoce.models.store import Store
+from vivavoce.parallel import once
 from vivavoce.protocols import Translation
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.estimation import QualityEstimator
@@ -40,6 +41,12 @@ def test_meaning_that_is_changed_dropped_or_added_is_flagged(judge, wrong):
     good, bad = (judge(FAREWELL, text, confidence=0.75) for text in (GOOD, wrong))
     assert (good.flags, bad.flags) == ((), (Flag.MEANING,))
     assert good.confidence > bad.confidence + 0.1
+
+
+def test_a_translation_of_a_transcript_that_was_a_guess_is_flagged():
+    judge = QualityEstimator(once(lambda: WordLinker.load(Store())))
+    guessed = Sentence(plain_line(FAREWELL, "fr"), confidence=0.01)
+    assert judge(guessed, Translation(GOOD, 0.75), "en").flags == (Flag.MEANING,)
 
 
 def test_a_persons_wording_and_an_unknown_language_are_not_second_guessed(judge):

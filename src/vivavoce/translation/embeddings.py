@@ -1,5 +1,6 @@
 """Vectors for a line's words, from a multilingual encoder. Links and estimates both read them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -38,6 +39,10 @@ class Embedder:
     def embed(self, line: Line) -> Embedding:
         """The line must have words."""
         return self._cached(tuple((word.text, word.joined) for word in line.words))
+
+    def alone(self, words: Sequence[str]) -> Floats:
+        """Each word's vector out of context: the mean of its pieces' rows. No layer is run."""
+        return np.array([self._bert.rows(self._bert.tokenize(word)).mean(axis=0) for word in words])
 
     def _embed(self, words: tuple[tuple[str, bool], ...]) -> Embedding:
         """A word's vector is the mean over its pieces, without those of its punctuation."""

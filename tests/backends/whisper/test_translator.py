@@ -20,6 +20,7 @@ from vivavoce.protocols import RATE, Byproducts, Clip, Translation, Utterance
 from vivavoce.text.marks import plain_line
 from vivavoce.translation.estimation import QualityEstimator
 from vivavoce.translation.links import WordLinker
+from vivavoce.translation.routing import Router
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "concert.opus"
 SAID = "Le concert est dimanche, et nous avons déjà nos billets."
@@ -43,9 +44,46 @@ def test_a_corrected_transcript_changes_the_english():
     document = pipeline.run(EXAMPLE, speak=False)
     [sentence] = document.sentences
     edited = replace(sentence, source=replace(sentence.source, text="Le match est jeudi."))
-    [revised] = pipeline.revise(replace(document, sentences=(edited,)), {}).sentences
+    [revised] = pipeline.revise(replace(document, sentences=(edited,)), {}, (), EXAMPLE).sentences
     assert "Thursday" in revised.target.text
     assert set(revised.flags) <= {Flag.MEANING}  # raised if the synthetic reading is misheard
+
+
+def test_a_correction_that_cannot_be_read_aloud_is_sought_in_the_recording(monkeypatch):
+    prompts, decode = [], Whisper.decode
+
+    def spy(engine, encoding, spoken, tasks, prompt=None):
+        prompts.append(prompt or "")
+        return decode(engine, encoding, spoken, tasks, prompt)
+
+    def corrected(text):
+        source = replace(plain_line(SAID, "fr"), text=text, start=0.0, end=9.0)
+        old = Document(sentences=(Sentence(source, plain_line("A cancer.", "en"), id=1),))
+        return Pipeline(to="en").revise(old, {}, recording=EXAMPLE).sentences[0]
+
+    declined = Translation("", 0.0, (Flag.UNTRANSLATED,))
+    monkeypatch.setattr(Whisper, "decode", spy)
+    monkeypatch.setattr(WhisperTranslator, "_from_text", lambda *_: declined)
+    monkeypatch.setattr(Router, "_model_or_whisper", lambda router, _: router._whisper())
+    near = corrected(SAID.replace("billets", "bouteilles"))
+    assert "Sunday" in near.target.text and near.flags == (Flag.MEANING,)
+    assert any("bottle" in prompt for prompt in prompts)
+    rewritten = corrected("Il pleut.")
+    assert (rewritten.target.text, rewritten.flags) == ("A cancer.", (Flag.UNTRANSLATED,))
+
+
+def test_a_doubted_meaning_is_searched_again_only_for_a_word_that_has_a_gloss(whisper):
+    def judge(sentence, answer, to):
+        if "tickets" in answer.text:
+            return replace(answer, confidence=0.9)
+        return replace(answer, confidence=0.2, flags=(Flag.MEANING,))
+
+    def given(*glosses):
+        return replace(whisper, judge=judge, glosses=lambda *_: glosses)
+
+    first = "The concert is on Sunday, and we already have our billets."
+    assert english(given(), SAID, given=first) == first
+    assert "tickets" in english(given("tickets"), SAID, given=first)
 
 
 def test_given_words_that_are_not_those_of_the_sound_are_what_is_translated(whisper):

@@ -2,12 +2,13 @@
 
 Whisper cannot translate text: given a transcript as its prompt, it copies it. So text that was
 corrected, or never spoken, is said by a synthetic voice, and Whisper translates that. The English
-of speech that it mishears is nonsense, so that is declined.
+of speech that it mishears is nonsense, so that is declined. A correction's recording is also
+translated again, with English glosses of the corrected text as the prompt.
 """
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean
@@ -26,6 +27,7 @@ from vivavoce.document import Flag, Line, Sentence
 from vivavoce.options import Quality
 from vivavoce.parallel import once, ordered_map
 from vivavoce.protocols import RATE, Clip, EncodedSpan, Floats, Translation, Utterance, Voice
+from vivavoce.text.edits import substituted
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
@@ -34,15 +36,16 @@ from vivavoce.text.pronunciation.spelling import spell_out
 from vivavoce.text.punctuation import asks, closed_like
 from vivavoce.text.script import to_script
 from vivavoce.text.sentences import joined, sentences
-from vivavoce.text.words import peel
+from vivavoce.text.words import bare, peel
 
 _BEAM, _WIDE_BEAM = 4, 8
 _EARLIER = 2  # sentences in the prompt
 _CHARACTERS_PER_S = 22  # English beyond this does not fit the sentence's time, even hurried.
 _LIKELY = 0.5  # a judged confidence
 _NEARLY_AS_GOOD = 0.9  # of the best one's confidence
-_LONGEST_S = 25  # of synthetic speech in one window
+_LONGEST_S = 25  # of speech in one window
 _HEARD = 0.97  # the share of a text's letters that must be heard in its synthetic reading
+_CORRECTION = 0.6  # the share that must be heard in the recording, after an edit
 _DECLINED = Translation("", 0.0, (Flag.UNTRANSLATED,))
 _OTHER_SCRIPT = re.compile(rb"[\xcd-\xe0\xe3-\xef]")  # first bytes in UTF-8, from Greek onward
 
@@ -61,6 +64,7 @@ class WhisperTranslator:
     terms: Callable[[Line, str], Mapping[str, str]] | None = None  # the glossary's, in a line
     quality: Quality = "balanced"
     brief: bool = False
+    glosses: Callable[[Line, str], Iterable[str]] | None = None  # of what an English lacks
 
     @property
     def name(self) -> str:
@@ -78,16 +82,39 @@ class WhisperTranslator:
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
         if clip is None:
-            return self._from_text(sentence)
+            return self._edited(sentence, utterance.before_edit())
         english, encoding = byproducts.english, once(lambda: self._encoding(clip, byproducts.spans))
         if utterance.reworded and self._share_heard(sentence.source, encoding()) < 1:
-            read = self._from_text(sentence)
-            said = self._from_sound(sentence, clip.samples, encoding)
-            if read.text:
-                return self._best(sentence, [read, said])
-            return replace(said, flags=(*said.flags, Flag.MEANING))  # It lacks the correction.
+            return self._corrected(sentence, encoding())
         given = Translation(english, _confidence(byproducts.english_logprobs)) if english else None
         return self._from_sound(sentence, clip.samples, encoding, given, prompt)
+
+    def _edited(self, sentence: Sentence, said: Clip | None) -> Translation:
+        """The recording helps with a correction, but would only mislead after a rewrite."""
+        if said and said.duration <= _LONGEST_S:
+            encoding = self._encode(said.samples)
+            if self._share_heard(sentence.source, encoding) >= _CORRECTION:
+                return self._corrected(sentence, encoding)
+        return self._from_text(sentence)
+
+    def _corrected(self, sentence: Sentence, encoding: Encoding) -> Translation:
+        """The better of the text's translation and the recording's, led toward the text.
+
+        Whisper takes a gloss from its prompt where the sound allows it. That pays only where it
+        misheard: on other sentences a prompt does worse than none.
+        """
+        source = sentence.source
+        [first] = self._decode(source, encoding, 1)
+        if spellings := self._spellings(source, first.text):
+            [first] = self._decode(source, encoding, 1, spellings)
+        found, glosses = [first], [*self._lacking(source, first.text)]
+        for prompt in dict.fromkeys(["", ", ".join(glosses)]):
+            more = self._decode(source, encoding, _BEAM, spellings, prompt)
+            found += (_capitalized(each) for each in more if not _recites(each.text, glosses))
+        said, read = self._best(sentence, found), self._from_text(sentence)
+        if read.text:
+            return self._best(sentence, [read, said])
+        return replace(said, flags=(*said.flags, Flag.MEANING))  # It may lack the correction.
 
     def _from_sound(
         self,
@@ -114,11 +141,20 @@ class WhisperTranslator:
     def _is_doubted(self, sentence: Sentence, answer: Translation) -> bool:
         if self.quality != "balanced":
             return self.quality == "best"
-        if asks(sentence.source.text, sentence.source.language) and "?" not in answer.text:
+        source = sentence.source
+        if asks(source.text, source.language) and "?" not in answer.text:
             return True
         judged = self.judge(sentence, answer, "en")
-        # A search gained nothing where the meaning was doubted but more likely kept than not.
-        return any(flag != Flag.MEANING or judged.confidence < _LIKELY for flag in judged.flags)
+        if judged.flags != (Flag.MEANING,):
+            return bool(judged.flags)
+        # With no known word left out, the fault is mostly a rare word, which no search finds.
+        return judged.confidence < _LIKELY and any(self._lacking(source, answer.text))
+
+    def _lacking(self, source: Line, english: str) -> Iterable[str]:
+        """The glossary's words are left aside, since their English is settled."""
+        if self.terms and (terms := self.terms(source, "en")):
+            source = plain_line(substituted(plain_text(source), terms), source.language)
+        return self.glosses(source, english) if self.glosses else ()
 
     def _from_text(self, sentence: Sentence) -> Translation:
         source = sentence.source
@@ -205,6 +241,17 @@ def _closed(answer: Translation, source: Line) -> Translation:
     """From Mandarin, Whisper often leaves out the final mark."""
     text, *others = (closed_like(each, source) for each in (answer.text, *answer.alternatives))
     return replace(answer, text=text, alternatives=tuple(others))
+
+
+def _capitalized(answer: Translation) -> Translation:
+    """After a prompt that is no sentence, Whisper may begin in lower case."""
+    return replace(answer, text=answer.text[:1].upper() + answer.text[1:])
+
+
+def _recites(english: str, glosses: Sequence[str]) -> bool:
+    """Where Whisper understands nothing, it repeats its prompt."""
+    opening = list(map(bare, english.split()[:2]))
+    return bool(glosses) and opening == [*glosses[:2]]
 
 
 def _confidence(logprobs: Sequence[float]) -> float:

@@ -18,7 +18,7 @@ Judge = Callable[[Sentence, Translation, str], Translation]
 """Gives a sentence's translation into a language its flags and its final confidence."""
 
 _GAIN = 0.03  # in confidence, which a second try must bring
-_FAULT = 0.25  # what a wrong number, negation or language weighs against the confidence
+_FAULT = 0.25  # what a wrong number or negation weighs against the confidence
 
 
 def checks(source: Line, target: Line, links: Sequence[Link] = ()) -> tuple[Flag, ...]:
@@ -55,10 +55,12 @@ def by_rules(sentence: Sentence, answer: Translation, to: str) -> Translation:
 def best_index(judged: Sequence[Translation]) -> int:
     """The first, unless another is clearly better. One that merely escapes a flag is not."""
 
-    def merit(index: int) -> tuple[bool, float]:
+    def merit(index: int) -> tuple[bool, bool, float]:
         answer = judged[index]
         wrong = sum(flag != Flag.MEANING for flag in answer.flags)
-        return bool(answer.text), answer.confidence - _FAULT * wrong - _GAIN * (index > 0)
+        score = answer.confidence - _FAULT * wrong - _GAIN * (index > 0)
+        # A copy of the source seems to keep all of its meaning.
+        return bool(answer.text), Flag.UNTRANSLATED not in answer.flags, score
 
     return max(range(len(judged)), key=merit)
 

@@ -102,7 +102,7 @@ class PhrasebookTranslator:
             words = rewritten(line.words, 0, len(plain_text(line)), answer.text, line.language)
             meant = utterance.with_source(make_line(words, line.language))
             if meant.reworded:  # The sound holds words that were not approved.
-                meant = replace(meant, clip=None)
+                meant = Utterance(meant.sentence, reworded=True)
             [free] = self._translator.translate([meant], to, context)
             return replace(free, confidence=free.confidence * answer.confidence, approved=True)
         if not wanted:
