@@ -76,6 +76,7 @@ class Utterance:
     clip: Clip | None = None  # None when the input is text
     byproducts: Byproducts = Byproducts()
     reworded: bool = False  # its words are no longer those that were recognised in the clip
+    before_edit: Callable[[], Clip | None] = lambda: None  # for edited text: what was recorded
 
     def with_source(self, source: Line) -> Self:
         """With other words. What was derived from the old ones is void."""

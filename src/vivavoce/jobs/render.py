@@ -96,7 +96,8 @@ def render(
             outputs.copy_sound(work)
         outputs.protect(job)
         pipeline.load_for_edits(document, speak=outputs.spoken and not changes.get("voice"))
-        new = _recast(pipeline.revise(document, names or {}, changes.keys()), changes.get("voice"))
+        new = pipeline.revise(document, names or {}, changes.keys(), recording)
+        new = _recast(new, changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
         if outputs.spoken:

@@ -46,9 +46,12 @@ class Bert:
         parts = []
         for start in range(0, len(ids), _WINDOW):
             rows = [_START, *ids[start : start + _WINDOW], _END]
-            pieces = self._table[rows] * self._scales[rows, None]
-            parts.append(np.stack(self._session.run(None, {"pieces": pieces}))[:, 1:-1])
+            parts.append(np.stack(self._session.run(None, {"pieces": self.rows(rows)}))[:, 1:-1])
         return np.concatenate(parts, axis=1)
+
+    def rows(self, ids: Sequence[int]) -> Floats:
+        """The pieces' vectors out of context."""
+        return np.asarray(self._table[ids] * self._scales[ids, None])
 
 
 def convert(source: Path, out: Path, layers: Sequence[int]) -> None:

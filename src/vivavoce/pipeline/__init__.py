@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from copy import copy
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Self, TypeGuard, TypeVar, cast
 
 from vivavoce.document import Delivery, Document, Media, Sentence, Speaker
@@ -191,10 +192,14 @@ class Pipeline:
                         self.voice(language, speaker)
 
     def revise(
-        self, document: Document, names: Mapping[str, str], named: Collection[str] = ()
+        self,
+        document: Document,
+        names: Mapping[str, str],
+        named: Collection[str] = (),
+        recording: Path | None = None,
     ) -> Document:
         """The translate step for a document that a person edited; see `revise.revise`."""
-        return revise(document, self._backends, names, named)
+        return revise(document, self._backends, names, named, recording)
 
     def dub(
         self,

@@ -3,15 +3,19 @@
 import logging
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 
+from vivavoce.audio.decode import load, select_track
 from vivavoce.document import Document, Flag, Line, Sentence
-from vivavoce.errors import ModelUnavailableError, OptionError, UnsupportedError
+from vivavoce.errors import InputError, ModelUnavailableError, OptionError, UnsupportedError
 from vivavoce.pipeline.context import RunContext, SessionState
 from vivavoce.pipeline.selection import Backends
 from vivavoce.pipeline.translate import pronounced, translate
 from vivavoce.prosody.transfer import carry, restyle
-from vivavoce.protocols import Translation, Utterance
+from vivavoce.protocols import Clip, Translation, Utterance
 from vivavoce.text.edits import revised, substituted
 from vivavoce.text.marks import is_edited, plain_line, plain_text
 from vivavoce.text.meaning.checks import checks
@@ -21,18 +25,24 @@ from vivavoce.text.words import bare
 from vivavoce.translation.glossary.terms import Terms
 
 _CHECKED = (Flag.NUMBER, Flag.NEGATION, Flag.MEANING, Flag.UNTRANSLATED, Flag.GLOSSARY)
+_MARGIN_S = 0.15  # by which word times may miss a sound
 _NO_STRESS = re.compile(r"^\s*\*\*\s|\s\*\*\s*$")  # a pair of marks with nothing in it
 
 logger = logging.getLogger(__name__)
 
 
 def revise(
-    document: Document, backends: Backends, names: Mapping[str, str], named: Collection[str] = ()
+    document: Document,
+    backends: Backends,
+    names: Mapping[str, str],
+    named: Collection[str] = (),
+    recording: Path | None = None,
 ) -> Document:
     """The document with its edits followed through, and `names` replaced throughout.
 
     Among the options that the user `named` this time, a glossary changes the text and not only how
-    it is said, and a translator tries the sentences that are flagged as untranslated.
+    it is said, and a translator tries the sentences that are flagged as untranslated. The
+    `recording` helps Whisper to translate a corrected sentence.
     """
     names = {" ".join(old.split()): new.strip() for old, new in names.items()}
     texts = [line.text for s in document.sentences for line in (s.source, s.target) if line]
@@ -42,7 +52,8 @@ def revise(
         if all(substituted(text, {old: ""}) == text for text in texts):
             logger.warning("%r is nowhere in the document, so it was not replaced", old)
     enforced = backends.terms if "glossary" in named else None
-    sentences = map(_Reviser(backends, names, enforced, "translator" in named), document.sentences)
+    reviser = _Reviser(backends, names, enforced, "translator" in named, recording)
+    sentences = map(reviser, document.sentences)
     return replace(document, sentences=tuple(pronounced(s, backends) for s in sentences))
 
 
@@ -71,6 +82,7 @@ class _Reviser:
     names: Mapping[str, str]  # to replace throughout
     terms: Terms | None  # to hold the text to
     retry: bool
+    recording: Path | None
 
     def __call__(self, sentence: Sentence) -> Sentence:
         """The sentence with words that match its texts, and a target that follows its source."""
@@ -120,7 +132,8 @@ class _Reviser:
             self.backends.check([sentence.source.language], speak=False)
             self.backends.load([sentence.source.language])
             bare_source = Utterance(
-                replace(sentence, target=None, links=(), confidence=1.0, flags=())
+                replace(sentence, target=None, links=(), confidence=1.0, flags=()),
+                before_edit=partial(self._recorded, sentence.source),
             )
             context = RunContext(self.backends, SessionState())
             ((fresh,),) = translate([bare_source], context, batch=1, alternatives=False)
@@ -130,6 +143,15 @@ class _Reviser:
         if declined and sentence.target and sentence.target.words:
             return self._outdated(sentence, "the translator gave no answer that can be trusted")
         return fresh
+
+    def _recorded(self, line: Line) -> Clip | None:
+        options = self.backends.options
+        if self.recording and line.start is not None and line.end is not None:
+            with suppress(InputError):  # The text is translated without it.
+                sound = select_track(self.recording, options.track, options.language)
+                start = max(0, line.start - _MARGIN_S)
+                return Clip(load(sound, start, line.end + _MARGIN_S), start)
+        return None
 
     def _outdated(self, sentence: Sentence, cause: str) -> Sentence:
         """With its old translation, flagged."""

@@ -24,6 +24,7 @@ from vivavoce.protocols import Translation, Translator, Utterance
 from vivavoce.text.languages import base
 from vivavoce.translation.estimation import QualityEstimator
 from vivavoce.translation.glossary.terms import TermKeeper
+from vivavoce.translation.glosses import GlossFinder
 from vivavoce.translation.links import WordLinker
 from vivavoce.translation.phrasebook.translator import PhrasebookTranslator, Phrases
 from vivavoce.translation.routing import Router
@@ -221,6 +222,7 @@ class TranslatorSelection:
                 self._terms,
                 options.quality,
                 brief,
+                GlossFinder(lambda: self.linker().embedder).lacking,
             )
 
         def make() -> Router:

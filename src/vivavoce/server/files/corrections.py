@@ -201,7 +201,8 @@ def _untranslated(sentence: Sentence, pipeline: Pipeline) -> str | None:
 
 
 def _revised(copy: WorkingCopy, sentence: Sentence, pipeline: Pipeline) -> Sentence:
-    [sentence] = pipeline.revise(replace(copy.document, sentences=(sentence,)), {}).sentences
+    alone = replace(copy.document, sentences=(sentence,))
+    [sentence] = pipeline.revise(alone, {}, recording=copy.recording).sentences
     return sentence.unplaced()
 
 

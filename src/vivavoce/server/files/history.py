@@ -38,6 +38,7 @@ class Review(BaseModel):
 class WorkingCopy:
     document: Document
     reviews: Mapping[int, Review]
+    recording: Path | None = None
 
     def index(self, id: int) -> int:
         for index, sentence in enumerate(self.document.sentences):
@@ -56,7 +57,7 @@ class WorkingCopy:
         old, at = self.document.sentences, self.index(id)
         sentences = (*old[:at], *(sentence for sentence, _ in new), *old[at + 1 :])
         reviews = _updated(self.reviews, {id: None, **{s.id: review for s, review in new}})
-        return type(self)(replace(self.document, sentences=sentences), reviews)
+        return replace(self, document=replace(self.document, sentences=sentences), reviews=reviews)
 
 
 class Patch(BaseModel):
@@ -125,7 +126,7 @@ class History(BaseModel):
         document = _parsed(files.document, (facts.st_ino, facts.st_mtime_ns, facts.st_size))
         for patch in self.pending:
             document = patch.applied(document)
-        return WorkingCopy(document, self.reviews)
+        return WorkingCopy(document, self.reviews, files.upload)
 
     def edit(self, files: JobFiles, change: Callable[[WorkingCopy], WorkingCopy]) -> None:
         old = self.working_copy(files)
