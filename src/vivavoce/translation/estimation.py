@@ -19,7 +19,7 @@ _BIAS, _WEIGHTS = -0.89, (-0.114, -2.47, 3.17, 0.83, 5.06)
 # Models are more literal than the people whose translations set the threshold. So a model's own
 # doubt, in nats a token, counts toward the flag with this weight.
 _DOUBT = 4.5
-_UNLIKELY = 0.3  # Below this confidence nearly all were wrong, though no one word stood out.
+_UNLIKELY = 0.3  # Below this confidence most are wrong, even if no one word stands out.
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ class QualityEstimator:
         evidence = self.evidence(sentence, target, own)
         odds = _BIAS + sum(weight * x for weight, x in zip(_WEIGHTS, evidence, strict=True))
         kept = (1 + math.tanh(odds / 2)) / 2
-        return evidence[0] - _DOUBT * evidence[2] > 0 or kept < _UNLIKELY, kept
+        # It was fitted with a model's own doubt. Without that, a free translation scores as low.
+        is_unlikely = own < 1 and kept < _UNLIKELY
+        return evidence[0] - _DOUBT * evidence[2] > 0 or is_unlikely, kept
 
     def evidence(self, sentence: Sentence, target: Line, confidence: float) -> list[float]:
         """The log odds of an error, the texts' distance, the two models' doubt, and the recall."""
