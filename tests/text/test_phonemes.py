@@ -25,6 +25,14 @@ def test_a_liaison_stays_with_the_word_that_makes_it():
 
 
 @pytest.mark.parametrize(
+    "ordinal",
+    ["septième", "dix-huitième", "vingtième", "trentième", "Quarantièmes", "centième"],
+)
+def test_a_french_ordinal_keeps_its_t(ordinal):
+    assert "tjˈɛm" in symbols_of(pronounce(split_words(f"le {ordinal} jour", "fr"), "fr"))
+
+
+@pytest.mark.parametrize(
     ("text", "pinyin"),
     [
         ("你好", "ni2 hao3"),
