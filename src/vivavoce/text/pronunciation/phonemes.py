@@ -28,7 +28,7 @@ _RESPELLINGS = {
         (r"(?<!quatre-)vingt(?=-(?:sisse|huite))", "vinte"),
         (r"(?<=-)un(?=\s(?:à|aux?|et|ou|en|avec)\b)", "hun"),
         (r"\bcent(?=\s(?:ans|euros)\b)", "cente"),
-        (r"(?<=[in])ti(?=ème)", "thi"),  # It reads the t of "trentième" as that of "patient".
+        (r"(?<=[in])ti(?=ème)", "tti"),  # It reads the t of "trentième" as that of "patient".
     ],
 }
 
