@@ -174,7 +174,8 @@ def speakers(material):
 def turns(material):
     """The first pass alone, which is quick: its segments stand in for the words."""
     segmenter = Segmenter(Store())
-    for group in (material.conversations, material.exchanges, material.call, material.meetings):
+    made = material.exchanges, material.panels, material.interviews, material.monologues
+    for group in (material.conversations, *made, material.call, material.meetings):
         results = []
         for scene in group():
             (heard,) = Diarizer(segmenter).diarize([chunks([scene.samples], 0)], whole=True)

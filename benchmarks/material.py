@@ -133,11 +133,57 @@ class Material:
         pairs = self.half(list(zip(rows[::2], rows[1::2], strict=False)))
         one = [pair for pair in pairs if pair[0].speaker == pair[1].speaker][:12]
         two = [pair for pair in pairs if pair[0].speaker != pair[1].speaker][:24]
-        music = self.backgrounds("music")
         for number, pair in enumerate(one + two):
-            clip = scene(pair[0].id, pair, QUICK)
-            narrow = replace(clip, samples=resample(resample(clip.samples, RATE, 8000), 8000, RATE))
-            yield (clip, self.over(clip, music[number % len(music)], 10), narrow)[number % 3]
+            yield self.varied(scene(pair[0].id, pair, QUICK), number)
+
+    def varied(self, clean, number):
+        """By turns as it is, over music, and through a telephone's band."""
+        if number % 3 == 1:
+            music = self.backgrounds("music")
+            return self.over(clean, music[number % len(music)], 10)
+        if number % 3 == 2:
+            narrow = resample(resample(clean.samples, RATE, 8000), 8000, RATE)
+            return replace(clean, samples=narrow)
+        return clean
+
+    def panels(self):
+        """From two to eight people with one turn each, as in a street interview.
+
+        The French of `talk` are all for development, and Mboshi is only for the test.
+        """
+        rng = np.random.default_rng(1)
+        mandarin = [row for row in self.rows("mandarin") if row.speaker != "S0150"]
+        readers = [r for r in self.rows("librispeech") if (r.speaker in DEV_READERS) == self.dev]
+        other = self.rows("talk", language="fr") if self.dev else self.rows("mboshi")
+        for rows in (self.half(mandarin), readers, other):
+            names = sorted({row.speaker for row in rows})
+            for number, size in enumerate((8, 6, 4, 2, 3, 5)):
+                cast = rng.permutation(names)[:size]
+                turns = [rng.choice([r for r in rows if r.speaker == name]) for name in cast]
+                yield self.varied(scene("+".join(cast), turns, QUICK), number)
+
+    def interviews(self):
+        """A host's single sentences between a guest's three, both of one gender."""
+        rng = np.random.default_rng(2)
+        men = [self.neutral(name) for name in sorted({r.speaker for r in self.rows("emphasis")})]
+        women = [self.half(self.rows("prompts", language=tag)) for tag in ("es", "fr")]
+        women = [[row for row in rows if 6 <= len(row.text.split()) <= 14] for rows in women]
+        women.append(self.half(self.rows("dialogue", speaker="cs_small")))
+        for number in range(9):
+            people = women if number >= 6 else men
+            host, guest = (rng.permutation(people[n]) for n in rng.permutation(len(people))[:2])
+            turns = [row for n in range(3) for row in (host[n], *guest[3 * n : 3 * n + 3])]
+            yield self.varied(scene(f"{host[0].speaker}+{guest[0].speaker}", turns, QUICK), number)
+
+    def monologues(self):
+        """One person for about a minute: acting, reading, or changing language."""
+        rng = np.random.default_rng(3)
+        people = [self.rows("dialogue", speaker=name) for name in ("cs_small", "cs_big")]
+        people += [self.rows("prompts", speaker="Allison"), self.rows("ljspeech")]
+        people += [self.rows("mandarin", speaker="S0150"), self.rows("emphasis", speaker="sr_male")]
+        for number, rows in enumerate(people):
+            lines = [row for row in self.half(rows) if len(row.text) < 120]
+            yield self.varied(scene(rows[0].speaker, rng.permutation(lines)[:16], QUICK), number)
 
     def call(self):
         """The first three minutes of the call, or the rest. Its turns were timed by machine."""

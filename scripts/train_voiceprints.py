@@ -1,13 +1,17 @@
-"""Train the speaker embedding that ships, in about 17 minutes on one core.
+"""Train the speaker embedding that ships, in about 25 minutes on one core.
 
-Usage: python scripts/train_voiceprints.py DATA TEACHER WORK [STEPS]
+Usage: python scripts/train_voiceprints.py DATA TEACHER WORK
 
 Each of the 501 speakers of `speakers` is played at five speeds, which makes 2,505 voices. TEACHER
 is CAM++ (Wang et al. 2023; 3D-Speaker's zh_en model, Apache-2.0) as TorchScript. It describes each
 voice once, in clean speech. The network learns to give that description, and to tell the voices
 apart, from short stretches at other pitches and tempos, and under music, noise, echo and telephone
 filters. Of the backgrounds it hears only the development half (see benchmarks/material.py). WORK
-keeps the prepared features. With new weights, raise `voiceprints.VERSION` and run build_casting.py.
+keeps the prepared features.
+
+A second round adds other languages and microphones, since the network takes whatever it has never
+heard for a trait of the speaker. The weights of the two rounds are averaged, and the output is
+whitened. With new weights, raise `voiceprints.VERSION` and run build_casting.py.
 """
 
 import pickle
@@ -17,7 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
@@ -34,7 +38,8 @@ SHOWN = 56_000  # samples of each voice that the teacher hears
 WIDTH, WIDE, DIMENSIONS = 256, 512, 192
 LENGTHS = (60, 140, 200, 100)  # frames
 BATCH, MARGIN, SCALE = 96, 0.15, 24
-HELD = 2000  # steps before the learning rate falls
+ROUNDS = (3900, 2000, 3e-3), (1500, 500, 1.5e-3)  # steps, those at the full learning rate, and it
+WHITENING = 0.35  # 0.5 would be nearly whole
 KALDI = mel_filter_bank(257, 80, 20, 8000, RATE, None, "kaldi", triangularize_in_mel_space=True)
 CENTRES_HZ = torch.tensor(mel_filters(RATE, 512, BANDS, 60, 7400).argmax(axis=1) * RATE / 512)
 ENVELOPE = (-(((CENTRES_HZ[:, None] - CENTRES_HZ) / 150) ** 2) / 2).float().softmax(0)
@@ -56,26 +61,43 @@ def kaldi_bands(samples):
     return bands - bands.mean(dim=0)
 
 
-@torch.no_grad()
-def prepare(data, teacher):
-    """Each voice's band powers and its teacher's embedding, and the backgrounds' band powers."""
+def readers(data):
     clips = defaultdict(list)
     for row in read_corpus(data / "speakers"):
         if sum(map(len, clips[row.speaker])) < 20 * RATE:
             clips[row.speaker].append(without_silence(load(row.audio)))
+    return [np.concatenate(own) for own in clips.values()]
+
+
+def foreigners(data):
+    """Clips in six languages, each taken for a person. None is in a test half of material.py."""
+    rows = read_corpus(data / "dubbing")[::4]
+    for tag in ("zh", "es", "de", "fr", "en", "ja"):
+        own = [row for row in read_corpus(data / "fleurs") if row.language == tag]
+        rows += own[:: 2 if tag in ("zh", "es") else 1]
+    return [without_silence(load(row.audio)) for row in rows]
+
+
+@torch.no_grad()
+def described(people, teacher):
+    """Each voice's band powers, and its teacher's embedding."""
     voices, targets, rng = [], [], np.random.default_rng(0)
-    for own in clips.values():
+    for own in people:
         shown = []
         for speed in SPEEDS:
-            voice = resample(np.concatenate(own), round(RATE * speed), RATE)
+            voice = resample(own, round(RATE * speed), RATE)
             voice = np.resize(voice, max(len(voice), SHOWN + 1))
             voices.append(torch.tensor(band_powers(voice)).bfloat16())
             shown.append(kaldi_bands(voice[rng.integers(len(voice) - SHOWN) :][:SHOWN]))
         targets.extend(teacher(torch.stack(shown)))
+    return voices, torch.stack(targets)
+
+
+def sounds(data):
     rows = read_corpus(data / "music")[::2]
     rows += [row for row in read_corpus(data / "noise") if row.id in NOISES]
-    sounds = [resample(load(r.audio, end=45), round(RATE * s), RATE) for r in rows for s in SPEEDS]
-    return voices, torch.stack(targets), [torch.tensor(band_powers(s)).bfloat16() for s in sounds]
+    played = [resample(load(r.audio, end=45), round(RATE * s), RATE) for r in rows for s in SPEEDS]
+    return [torch.tensor(band_powers(samples)).bfloat16() for samples in played]
 
 
 class Recordings:
@@ -117,6 +139,13 @@ def tone(decibels):
     shapes = torch.cos(torch.outer(torch.arange(1.0, 6), torch.linspace(0, np.pi, BANDS)))
     gains = decibels * (torch.randn(BATCH, 1, 5) / torch.arange(1, 6)) @ shapes
     return 10 ** ((gains + uniform(0, 1.2) * torch.randn(BATCH, 1, BANDS)) / 10)
+
+
+def microphone():
+    """A tilt, and a shelf that cuts the bass or lifts it, as a microphone near the mouth does."""
+    bands = torch.arange(BANDS)
+    shelf = uniform(-12, 15) * torch.sigmoid((uniform(0, 12) - bands) / 3)
+    return 10 ** (sometimes(0.7) * (shelf + uniform(-10, 10) * bands / BANDS) / 10) * tone(2)
 
 
 def intoned(voices, numbers, length):
@@ -163,6 +192,19 @@ class Normalized(nn.Linear):
         gain = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
         return gain[:, None] * self.weight, self.norm.bias - gain * self.norm.running_mean
 
+    def unfold(self, weight, bias):
+        """Go on from folded weights. The next batch gives the normalisation its scale and shift."""
+
+        @torch.no_grad()
+        def calibrate(_, inputs):
+            outputs = functional.linear(inputs[0], weight, bias).flatten(0, -2).float()
+            self.norm.weight.copy_(outputs.std(dim=0))
+            self.norm.bias.copy_(outputs.mean(dim=0))
+            hook.remove()
+
+        self.weight.data = 0.04 * weight / weight.square().mean(dim=1, keepdim=True).sqrt()
+        hook = self.register_forward_pre_hook(calibrate)
+
 
 class Network(nn.Module):
     def __init__(self):
@@ -188,26 +230,29 @@ class Network(nn.Module):
         return self.output(torch.cat([mean, spread], dim=1)).float()
 
 
-def learning_rate(step, steps):
-    return 3e-3 * min((step + 1) / 100, 1, (steps - step) / (steps - HELD))
+def learning_rate(step, steps, held, full):
+    return full * min((step + 1) / 100, 1, (steps - step) / (steps - held))
 
 
-def train(voices, targets, backgrounds, steps):
-    torch.manual_seed(0), np.random.seed(0)
+def train(voices, targets, backgrounds, number):
+    torch.manual_seed(number), np.random.seed(number)
     targets = functional.normalize(targets)
     targets = functional.normalize(targets - targets.mean(dim=0))
     voices, backgrounds = Recordings(voices), Recordings(backgrounds)
     hiss = Recordings([torch.tensor(band_powers(np.random.randn(60 * RATE).astype("f4")))])
     network, offsets = Network(), nn.Parameter(torch.zeros_like(targets))
+    if number:
+        resume(network)
     matrices = [p for p in network.parameters() if p.ndim == 2 and len(p) > 1]
     rest = [p for p in network.parameters() if p.ndim == 1 or len(p) == 1]
     optimizers = (
         torch.optim.Muon(matrices, weight_decay=0.2, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([*rest, offsets], weight_decay=0.1, fused=True),
     )
-    for step in range(steps):
+    for step in range(ROUNDS[number][0]):
         numbers = torch.randint(len(targets), (BATCH,))
-        inputs = disturbed(intoned(voices, numbers, LENGTHS[step % 4]), backgrounds, hiss)
+        speech = intoned(voices, numbers, LENGTHS[step % 4])
+        inputs = disturbed(speech * microphone() if number else speech, backgrounds, hiss)
         with torch.autocast("cpu"):
             prints = functional.normalize(network(inputs.bfloat16()))
         cosines = prints @ functional.normalize(targets + 0.1 * offsets).T
@@ -216,12 +261,37 @@ def train(voices, targets, backgrounds, steps):
         distance = 1 - (prints * targets[numbers]).sum(dim=1).mean()
         (confusion + 12 * distance).backward()
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate(step, steps)
+            optimizer.param_groups[0]["lr"] = learning_rate(step, *ROUNDS[number])
             optimizer.step(), optimizer.zero_grad()
         if (step + 1) % 100 == 0:
             print(f"step {step + 1}: {confusion.item():.2f}, {distance.item():.3f}", flush=True)
             save(network)
     save(network)
+
+
+@torch.no_grad()
+def whiten(voices):
+    """Centre the output on clean speech, and shrink its widest directions.
+
+    Those tell gender and age, so they make two women of one recording seem alike.
+    """
+    resume(network := Network())
+    real = [powers.float() for powers in voices[SPEEDS.index(1) :: len(SPEEDS)]]
+    crops = torch.stack([own[n:][:200] for own in real for n in range(0, len(own) - 200, 400)[:3]])
+    outputs = network(levelled(crops).add_(FLOOR).log_().div_(4).add_(1))
+    spreads, directions = torch.linalg.eigh(outputs.T.cov())
+    matrix = (directions * (spreads / spreads.mean() + 1) ** -WHITENING).T
+    saved = load_file(WEIGHTS)
+    saved["output.weight"] = (matrix @ saved["output.weight"].float()).half()
+    saved["output.bias"] = (matrix @ (saved["output.bias"] - outputs.mean(dim=0))).half()
+    save_file(saved, WEIGHTS)
+
+
+def resume(network):
+    saved = load_file(WEIGHTS)
+    for name, layer in network.named_modules():
+        if isinstance(layer, Normalized):
+            layer.unfold(saved[f"{name}.weight"].float(), saved[f"{name}.bias"].float())
 
 
 def save(network):
@@ -234,13 +304,25 @@ def save(network):
     save_file(weights, WEIGHTS)
 
 
-def main(data, teacher, work, steps=3900):
+def main(data, teacher, work):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    prepared = Path(work, "voices.pickle")
-    if not prepared.exists():
-        prepared.write_bytes(pickle.dumps(prepare(Path(data), torch.jit.load(teacher))))
-    train(*pickle.loads(prepared.read_bytes()), int(steps))
+    data, teacher = Path(data), torch.jit.load(teacher)
+
+    def kept(name, make):
+        if not (path := Path(work, f"{name}.pickle")).exists():
+            path.write_bytes(pickle.dumps(make()))
+        return pickle.loads(path.read_bytes())
+
+    backgrounds = kept("sounds", lambda: sounds(data))
+    voices, targets = kept("readers", lambda: described(readers(data), teacher))
+    train(voices, targets, backgrounds, 0)
+    first = {name: values.float() for name, values in load_file(WEIGHTS).items()}
+    more, their_targets = kept("foreigners", lambda: described(foreigners(data), teacher))
+    train(voices + more, torch.cat([targets, their_targets]), backgrounds, 1)
+    second = load_file(WEIGHTS)
+    save_file({name: ((first[name] + second[name]) / 2).half() for name in first}, WEIGHTS)
+    whiten(voices + more)
 
 
 if __name__ == "__main__":

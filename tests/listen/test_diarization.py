@@ -1,5 +1,6 @@
 import logging
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -108,6 +109,15 @@ def test_a_short_line_by_another_person_has_its_own_speaker(data, rate):
     sound = resample(resample(speech, RATE, rate), rate, RATE)
     (found,) = Diarizer(Segmenter(Store())).diarize([chunks([sound], 0)], whole=True)
     assert found.speakers[0] != found.speakers[-1]
+
+
+def test_speech_across_two_chunks_is_linked_and_counted_once(data):
+    sound = load(data / "talk/gecko_sales_call.opus", 110, 145)
+    segmenter = Segmenter(Store())
+    found = [segmenter.segment(chunk)[1] for chunk in chunks([sound], 0)]
+    seams = [after[0] for before, after in pairwise(found) if before[-1].end == after[0].start]
+    assert any(segment.continues == 1 for segment in seams)
+    assert all(s.heard_s <= s.end - s.start + 1e-6 for own in found for s in own)
 
 
 def test_a_voiceprint_knows_its_speaker_again_at_any_level(data):

@@ -8,16 +8,16 @@ import numpy as np
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.segmentation import Segment
 
-SAME = 0.63
+SAME = 0.62
 """The similarity from which two clusters are one speaker."""
 
 _INSEPARABLE = 0.97  # Even a given number of speakers does not part clusters so alike.
 _NOISE_S = 0.8  # A voiceprint of this much speech is half noise.
-_CONSISTENCY = 0.75  # the usual cosine of two long voiceprints of one speaker
+_CONSISTENCY = 0.8  # the usual cosine of two long voiceprints of one speaker
 _PRIOR_PAIRS = 6.0  # the weight of that usual value against a cluster's own
 _VOTE, _VOTE_PRIOR = 0.15, 1.0  # the segmentation model's say, and the votes that give half of it
 # Long clusters are well measured, so must be more alike. One sentence must differ plainly.
-_HEARD_S, _STRICTER = (1.2, 2.5, 4.0, 12.0), (-0.33, -0.22, 0.0, 0.15)
+_HEARD_S, _STRICTER = (1.2, 2.5, 4.0, 12.0), (-0.38, -0.27, 0.0, 0.1)
 _OWN_CHANNEL = 0.15  # added within a channel, where people have one each
 _FOUNDING_S, _FOUNDING_SHARE, _ALWAYS_FOUNDING_S = 1.1, 0.03, 8.0  # the speech that makes a speaker
 _NEWCOMER_S = 1.5  # the least that makes one beside known speakers, whose short replies vary

@@ -16,12 +16,13 @@ from vivavoce.listen.voiceprints import voiceprint
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.runtime import open_session
 from vivavoce.models.store import Store
-from vivavoce.protocols import RATE, Clip, Floats
+from vivavoce.protocols import Clip, Floats
 
 _CORE, _CONTEXT = 250, 31  # hops that a chunk decides, and hops that it sees on either side
 _FRAME, _FIRST_FRAME = 270, 495  # the model's step, and its first frame's centre, in samples
 _SHORTEST = 32 * HOP
 _LONGEST, _CLEAR = 110, 15  # hops in a segment, and hops without overlap that give a voiceprint
+_OWN = 31  # hops at the core's edge that give a voiceprint with no help from the context
 # The model's classes are nobody, each of the three, and each pair of them.
 _SPEAKING = np.array([[0, 1, 0, 0, 1, 1, 0], [0, 0, 1, 0, 1, 0, 1], [0, 0, 0, 1, 0, 1, 1]], "f4").T
 
@@ -76,13 +77,18 @@ def _segments(chunk: Chunk, classes: Floats, channel: int) -> Iterator[Segment]:
         continues = None if previous is None else float(previous @ local)
         previous = local
         begin, end = max(first, chunk.core.start), min(after, chunk.core.stop)
-        if begin < end:
-            samples = clip.samples[first * HOP : after * HOP]
-            clear = samples[np.repeat(alone[first:after], HOP)[: len(samples)]]
-            print_ = voiceprint(clear if len(clear) >= _CLEAR * HOP else samples)
-            heard_s = max(len(clear), len(samples) / 4) / RATE
-            times = clip.start + begin * HOP_S, clip.start + end * HOP_S
-            yield Segment(*times, print_, heard_s, channel, clip.start, local, continues)
+        if begin >= end:
+            continue
+        if begin - first >= LEAST_SPEECH:  # The last chunk's last segment is this same piece.
+            continues = 1.0
+        # Two voiceprints of the same sound would make a speaker seem steadier than they are.
+        first, after = max(first, min(begin, end - _OWN)), min(after, max(end, begin + _OWN))
+        samples = clip.samples[first * HOP : after * HOP]
+        clear = samples[np.repeat(alone[first:after], HOP)[: len(samples)]]
+        print_ = voiceprint(clear if len(clear) >= _CLEAR * HOP else samples)
+        heard_s = max(float(alone[begin:end].mean()), 0.25) * (end - begin) * HOP_S
+        times = clip.start + begin * HOP_S, clip.start + end * HOP_S
+        yield Segment(*times, print_, heard_s, channel, clip.start, local, continues)
 
 
 def _pieces(samples: Floats, speakers: Floats, speech: NDArray[np.bool_]) -> list[tuple[int, int]]:

@@ -14,10 +14,10 @@ from vivavoce.audio.features import log_mel
 from vivavoce.parallel import once
 from vivavoce.protocols import RATE, Floats
 
-VERSION = 2
+VERSION = 3
 """Raised with new weights, since voiceprints of different versions cannot be compared."""
 
-SAME_VOICE = 0.62
+SAME_VOICE = 0.6
 """The cosine from which the voiceprints of two speakers, each heard for 10 s, are one person's."""
 
 WEIGHTS = Path(__file__).with_name("weights") / "voiceprints.safetensors"
