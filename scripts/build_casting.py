@@ -83,7 +83,7 @@ def gender(folder):
     return _rounded(_fit(inputs, women))
 
 
-def _fit(inputs, answers, penalty=0.3):
+def _fit(inputs, answers, penalty=0.03):
     """By Newton's method."""
     weights, prior = np.zeros(inputs.shape[1]), penalty * np.eye(inputs.shape[1])
     for _ in range(12):

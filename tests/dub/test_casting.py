@@ -8,6 +8,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from vivavoce.audio.decode import load, resample
+from vivavoce.audio.noise import mix
 from vivavoce.audio.pitch import track
 from vivavoce.backends.piper.engine import Piper
 from vivavoce.cli.speak import speak
@@ -19,6 +20,7 @@ from vivavoce.listen.voiceprints import voiceprint
 from vivavoce.models.catalogue import catalogue
 from vivavoce.models.graph_editing import Subgraph
 from vivavoce.models.store import Store
+from vivavoce.pipeline.casting import described
 from vivavoce.text.languages import languages
 from vivavoce.text.marks import parse_line
 
@@ -60,6 +62,22 @@ def test_however_many_speak_nobody_gets_the_other_gender_or_a_needless_accent(
             best = ranked(choices, Person(pitch_hz), taken)[0]
             assert best.gender in (gender, None) and not best.accented
             taken.append(best.name)
+
+
+@pytest.mark.parametrize(("reader", "gender"), [("3080", "f"), ("2033", "m")])
+def test_music_does_not_give_a_person_its_pitch_or_another_gender(data, reader, gender):
+    takes = sorted((data / "librispeech/audio").glob(f"{reader}-*"))[::5]
+    speech = np.concatenate([load(path) for path in takes])[:192_000]
+    clean = described([speech])
+    heard = described([mix(speech, load(data / "music/home.opus"), 8, np.random.default_rng(0))])
+    assert heard.pitch_hz == pytest.approx(clean.pitch_hz, rel=0.25)  # All frames give 104 for 181.
+    assert clean.gender == heard.gender == gender
+    assert clean._replace(pitch_hz=125 if gender == "f" else 235).gender == gender
+
+
+def test_silence_describes_nobody():
+    assert described([np.zeros(8000, "f4"), np.zeros(0, "f4")]) is None
+    assert described([np.zeros(0, "f4")]) is None
 
 
 def test_a_man_gets_a_french_voice_in_french_and_a_third_man_a_blend(caplog):

@@ -22,7 +22,8 @@ _TAKEN, _SHARED, _EACH_RANK, _UNLIKE = 3.5, 1.0, 0.1, 5.0
 _BLEND, _UNHEARD = 0.6, 3.0
 _REACH = 3.5  # semitones that cost nothing, since a voice is shifted toward its speaker
 GENDERS_MEET_HZ = 160  # most men are below it, and most women above
-_AMBIGUOUS_HZ = 130, 230  # Here an excited man or a low woman is told by the voiceprint.
+# Log odds that a plain pitch adds. A low one tells less, as it may be creak or an instrument's.
+_PLAIN_HZ, _PLAIN_ODDS = (65, 130, 230, 460), (-4, 0, 0, 12)
 
 
 class Person(NamedTuple):
@@ -37,8 +38,9 @@ class Person(NamedTuple):
         if not self.pitch_hz:
             return None
         odds = math.log2(self.pitch_hz / GENDERS_MEET_HZ)
-        if self.voiceprint is not None and _AMBIGUOUS_HZ[0] < self.pitch_hz < _AMBIGUOUS_HZ[1]:
+        if self.voiceprint is not None:
             odds = float(np.dot(_weights()["gender"], [*self.voiceprint, odds, 1]))
+            odds += float(np.interp(self.pitch_hz, _PLAIN_HZ, _PLAIN_ODDS))
         return "f" if odds > 0 else "m"
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from vivavoce.audio.decode import select_track
-from vivavoce.audio.pitch import track
+from vivavoce.audio.pitch import STEP_S, track
 from vivavoce.document import Line, Sentence, Speaker
 from vivavoce.dub.casting import Person
 from vivavoce.dub.original import Format, Reader
@@ -17,7 +17,7 @@ from vivavoce.errors import InputError, OptionError
 from vivavoce.listen import voiceprints
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.translate import Candidates
-from vivavoce.protocols import RATE, Voice
+from vivavoce.protocols import RATE, Floats, Voice
 
 _ENOUGH_S = 45  # of a person's speech; more changes neither their pitch nor their voiceprint
 _AHEAD_S = 180  # of the recording, which is as long as their first sentence waits for it
@@ -113,10 +113,7 @@ class Casting:
         reader = Reader(sound, form, None, None, context.check_cancelled)
         spans = ((line.start or 0, line.end or 0) for line in self._heard[name])
         clips = [reader.read(form.at(a), form.at(min(b, a + _ENOUGH_S)))[:, 0] for a, b in spans]
-        hz = np.concatenate([track(clip, RATE) for clip in clips])
-        if not hz.any():
-            return Person(known)
-        return Person(round(float(np.median(hz[hz > 0])), 1), voiceprints.voiceprint(clips))
+        return described(clips) or Person(known)
 
     def _waits(self, first: Sentence, latest: Line) -> bool:
         session, name = self._context.session, first.speaker
@@ -135,6 +132,20 @@ class Casting:
     def _recording(self) -> str | None:
         path = self._context.media and self._context.media.path
         return path if path and os.path.isfile(path) else None  # noqa: PTH113  It never raises.
+
+
+def described(clips: Sequence[Floats]) -> Person | None:
+    """The person who speaks in the clips; nobody, if they have no pitch."""
+    samples, step = np.concatenate(clips), round(STEP_S * RATE)
+    frames = samples[: len(samples) // step * step].reshape(-1, step)
+    hz = track(frames.ravel(), RATE)
+    if not hz.any():
+        return None
+    power, hz = np.convolve(np.square(frames).mean(axis=1), np.ones(3), "same")[hz > 0], hz[hz > 0]
+    # Music has a pitch too. It shows between the words, so a quiet frame must be near the loud.
+    loud = power >= np.median(power)
+    near = np.abs(np.log2(hz / np.median(hz[loud]))) < 0.5
+    return Person(round(float(np.median(hz[loud | near])), 1), voiceprints.voiceprint(clips))
 
 
 def _seconds(lines: Iterable[Line]) -> float:
