@@ -6,6 +6,7 @@ begins with 如果 (if) cannot end a sentence, however long it is. A logistic re
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -22,6 +23,11 @@ from vivavoce.text.punctuation import Event, marked
 _SCALE = 2.5
 _ENOUGH = -1.8  # log odds of a full stop. Writers join whole sentences with commas, too.
 _WHOLE, _FRAGMENT = 8, -2.5  # A clause of fewer tokens translates badly by itself.
+# So does one that opens with a copula, an auxiliary or an adverb, as its subject was said before.
+_NO_SUBJECT = re.compile(
+    "(?:而且|并且|但是|而|但)?"
+    "(?:是|不是|正是|能(?!源|力)|可以|会(?!议)|应该|已|也(?!许)|都|还|就(?!业)|又|才|却|并|被|把)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +45,8 @@ class ClauseModel:
             if marked(words[gap]) == Event.CLAUSE:
                 odds = sum(self.weights.get(name, 0.0) for name in features(before, after))
                 short = min(len(before), len(after)) < _WHOLE
-                evidence[gap] = _FRAGMENT if short else _SCALE * (odds - _ENOUGH)
+                fragment = short or _NO_SUBJECT.match("".join(after))
+                evidence[gap] = _FRAGMENT if fragment else _SCALE * (odds - _ENOUGH)
         return evidence
 
 
