@@ -75,6 +75,8 @@ def main():
         for person, own in voices.items():
             wrong = sum((genders[voice] == "f") != (person in WOMEN) for voice in own)
             counts.update(people=1, kept=len(set(own)) == 1, appearances=len(own), wrong=wrong)
+            if wrong or len(set(own)) > 1:
+                print(f"  {person}: {', '.join(own)}")
     print("{kept} of {people} people keep one voice".format_map(counts))
     print(
         "{wrong} of {appearances} appearances have a voice of the other gender".format_map(counts)
