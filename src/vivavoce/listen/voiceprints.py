@@ -17,7 +17,7 @@ from vivavoce.protocols import RATE, Floats
 VERSION = 3
 """Raised with new weights, since voiceprints of different versions cannot be compared."""
 
-SAME_VOICE = 0.6
+SAME_VOICE = 0.55
 """The cosine from which the voiceprints of two speakers, each heard for 10 s, are one person's."""
 
 WEIGHTS = Path(__file__).with_name("weights") / "voiceprints.safetensors"
