@@ -12,7 +12,7 @@ from vivavoce.evaluate.metrics.prosody import MeasuredSpeech, rises, same_words
 from vivavoce.learn.ridge import Ridge
 from vivavoce.protocols import RATE, Floats, Linker
 
-_KEPT = 0.8  # of each step of the source's rise, summed over the three cues
+_KEPT = 1.0  # of each step of the source's rise, summed over the three cues
 
 Links = Mapping[tuple[str, str], Sequence[tuple[int, int]]]
 """By the ids of two takes of one sentence in different languages."""

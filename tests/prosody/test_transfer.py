@@ -140,6 +140,18 @@ def test_an_accent_too_weak_for_a_mark_is_carried_in_proportion():
     assert 0 < gains[0] < gains[1] < gains[2] and 0 < after[0] < after[1] < after[2]
 
 
+def test_both_slight_accents_of_a_contrast_are_carried():
+    links, emphases = "0-0 1-1 2-2", [0.1, 0.02, 0.14]
+    line = carry(sentence("noir ou blanc", "black or white", links, emphasis=emphases)).target
+    assert [bool(word.profile) for word in line.words] == [True, False, True]
+
+
+@pytest.mark.parametrize(("pause_s", "flattened"), [(0.35, True), (0.9, False)])
+def test_only_a_long_pause_ends_the_flattening(pause_s, flattened):
+    heard = sentence("*Paul* viendra", "Paul comes", "0-0 1-1", pause_s=[pause_s, 0])
+    assert bool(carry(heard).target.words[1].deaccent) == flattened
+
+
 def test_each_accent_of_a_stressed_phrase_is_carried_though_only_one_has_a_mark():
     source, target = "très bon vin rouge ici", "very good red wine here"
     heard = sentence(source, target, "0-0 1-1 2-3 3-2 4-4", emphasis=[0.9, 0.3, 0.4, 0.25, 0.1])

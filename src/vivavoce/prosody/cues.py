@@ -11,6 +11,7 @@ from vivavoce.audio.features import FLOOR, power_spectrum
 from vivavoce.audio.pitch import STEP_S, semitones, track
 from vivavoce.document import Word
 from vivavoce.protocols import RATE, Clip, Floats
+from vivavoce.text.punctuation import asks
 from vivavoce.text.syllables import syllables
 
 Frames = NDArray[np.int64]
@@ -93,11 +94,6 @@ def measure_cues(clip: Clip, words: Sequence[Word]) -> AcousticCues:
         asking=float(np.interp(end_st, *_ASKING[question])),
         range_st=float(high - low),
     )
-
-
-def asks(text: str) -> bool:
-    """Whether it ends in a question mark, which quotes or a stress mark may follow."""
-    return any(mark in text[-3:] for mark in "?？؟")
 
 
 def _around_voice(span: Frames, voiced: Frames, count: float) -> Frames:

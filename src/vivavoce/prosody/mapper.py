@@ -30,9 +30,10 @@ WHOLE = (1, 1, 1)
 
 _FILE = "pairs.safetensors"
 _DETAIL = 0.03
+_TYPED = 1.5  # times the usual rise: whoever types a stress wants it to be plain
 _GATE_STEPS, _GATE_WEIGHT = 1.4, 8.0
-_LEAST_STEPS = np.array([0.2, 1.1, 1.1], np.float32)
-_MOST_STEPS = np.array([1.4, 3.2, 3.5], np.float32)
+_LEAST_STEPS = np.array([0.55, 1.1, 1.1], np.float32)
+_MOST_STEPS = np.array([1.5, 3.2, 3.5], np.float32)
 
 
 def to_vector(profile: Profile, slices: Sequence[int] = WHOLE) -> Floats:
@@ -119,9 +120,9 @@ class Mapper:
 
 
 def stress(heard: Profile | None = None, share: float = 1.0) -> Profile:
-    """How to say a word that was stressed like this, or like most if its stress was only typed."""
+    """How to say a word that was stressed like this, or firmly if its stress was only typed."""
     weights = shipped("mapper")
-    steps = Ridge(weights["matrix"])(to_vector(heard) if heard else weights["typical"])
+    steps = Ridge(weights["matrix"])(to_vector(heard) if heard else _TYPED * weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
     return to_profile(share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS))
 

@@ -11,9 +11,12 @@ from vivavoce.text.languages import language
 from vivavoce.text.words import peel
 
 _BREAK_S = 0.3  # A shorter pause is not worth a new phrase, which changes the voice's melody.
+_BREATH_S = 0.6  # After a shorter pause, pitch stays as low as it was.
 _LONGEST_PAUSE_S = 2.0
 _MAIN_ACCENT, _OTHER_ACCENT = 0.05, 0.2  # the emphasis from which each is carried
-_WEAKEST, _STRONGEST = 0.4, 0.95  # shares of a stress, for an accent without a mark
+# Shares of a stress, for an accent without a mark. A main accent must outdo the voice's own.
+_WEAKEST_MAIN, _WEAKEST_OTHER, _STRONGEST = 0.65, 0.4, 0.95
+_RIVAL = 0.5  # of the highest emphasis; a contrast has two main accents
 _FLATTEST, _LONGEST_TAIL = 0.8, 8  # the share of an accent that goes, and in how many words
 
 
@@ -31,15 +34,16 @@ def origins(source: Line, target: Line, links: Sequence[Link]) -> dict[int, Word
 def weak_share(word: Word, source: Line) -> float:
     """The share of a stress that a word without a mark gets.
 
-    The sentence's main accent is carried even if it is slight. Others, such as the further accents
-    of a stressed phrase, must be clearer.
+    A main accent is carried even if it is slight. Others, such as the further accents of a
+    stressed phrase, must be clearer.
     """
-    main = word is max(source.words, key=lambda other: other.emphasis)
+    main = word.emphasis >= _RIVAL * max(other.emphasis for other in source.words)
     if word.stressed or word.emphasis < (_MAIN_ACCENT if main else _OTHER_ACCENT):
         return 0.0
     # Emphasis is a probability, so its logarithm follows the strength.
     place = math.log(word.emphasis / _MAIN_ACCENT) / math.log(STRESSED / _MAIN_ACCENT)
-    return round(_WEAKEST + (_STRONGEST - _WEAKEST) * (place if main else place**3), 2)
+    weakest, way = (_WEAKEST_MAIN, place) if main else (_WEAKEST_OTHER, place**3)
+    return round(weakest + (_STRONGEST - weakest) * way, 2)
 
 
 def deaccented(words: Sequence[Word], weak: Mapping[int, float]) -> tuple[Word, ...]:
@@ -53,7 +57,7 @@ def deaccented(words: Sequence[Word], weak: Mapping[int, float]) -> tuple[Word, 
         result.append(replace(word, deaccent=0.0 if word.profile else round(_FLATTEST * share, 2)))
         if accent := 1.0 if word.stressed else weak.get(index, 0.0):
             share, left = max(accent, share), _LONGEST_TAIL + 1
-        left = 0 if word.pause_s or _punctuated(word) else max(0, left - 1)
+        left = 0 if word.pause_s >= _BREATH_S or _punctuated(word) else max(0, left - 1)
     return tuple(result)
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from vivavoce.document import Delivery, Line, Profile, Sentence
 from vivavoce.options import Prosody
 from vivavoce.prosody import moving
-from vivavoce.prosody.cues import asks
 from vivavoce.prosody.digits import link_digits
 from vivavoce.prosody.mapper import Mapper, stress
 from vivavoce.text.languages import language
 from vivavoce.text.marks import make_line
+from vivavoce.text.punctuation import asks
 
 _GLOBAL = Mapper()
 _PACES = (0.7, 1.35)  # Beyond these a voice drawls or gabbles.
@@ -58,7 +58,7 @@ def _delivery(source: Line, target: Line) -> Delivery:
     heard = source.delivery
     # In a tone language a final rise may be the last word's tone.
     by_intonation = heard.rise_st >= _ASKING_RISE_ST and not language(source.language).tonal
-    question = asks(source.text) or asks(target.text) or by_intonation
+    question = by_intonation or any(asks(line.text, line.language) for line in (source, target))
     pitch_st = heard.pitch_st if abs(heard.pitch_st) >= _LEAST_PITCH_ST else 0.0
     return replace(
         heard,
