@@ -33,6 +33,7 @@ _DETAIL = 0.03
 _TYPED = 1.5  # times the usual rise: whoever types a stress wants it to be plain
 _GATE_STEPS, _GATE_WEIGHT = 1.4, 8.0
 _LEAST_STEPS = np.array([0.55, 1.1, 1.1], np.float32)
+_INSTEAD_OF_PITCH = np.array([0.3, 0.7, -1], np.float32)
 _MOST_STEPS = np.array([1.5, 3.2, 3.5], np.float32)
 
 
@@ -124,7 +125,9 @@ def stress(heard: Profile | None = None, share: float = 1.0) -> Profile:
     weights = shipped("mapper")
     steps = Ridge(weights["matrix"])(to_vector(heard) if heard else _TYPED * weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
-    return to_profile(share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS))
+    steps = share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS)
+    # Most sentences have a slight accent. It spares pitch, whose range is the speaker's to set.
+    return to_profile(steps + (1 - share) * steps[2] * _INSTEAD_OF_PITCH)
 
 
 def _inputs(profile: Profile, slices: Sequence[int]) -> Floats:
