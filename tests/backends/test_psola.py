@@ -51,3 +51,15 @@ def test_a_wide_range_does_not_lift_other_words_over_a_stress():
         return np.median(tones[34:46]) - semitones(150)
 
     assert lift(0) > 2.5 and lift(4) < 1.2
+
+
+def test_an_accent_rises_less_where_flattening_lowers_the_other_words():
+    samples, after = syllables(150, 160, 160, 130), np.repeat([0.0, 1, 1, 1], round(0.3 / STEP_S))
+
+    def shifts(**more):
+        bent = psola.bend(samples, RATE, melody(5, 0, 0, 0, **more))
+        return (semitones(track(bent, RATE)) - semitones(track(samples, RATE)))[[10, 40]]
+
+    assert shifts() == pytest.approx([5, 0], abs=0.2)
+    accent, other = shifts(deaccent=0.5 * after)
+    assert other < -1.5 and accent - other == pytest.approx(5, abs=0.3)

@@ -156,6 +156,12 @@ def test_a_drawl_does_not_make_a_words_states_count_for_more():
     assert rows(0.5) == pytest.approx(rows(0.8)) and rows(0.2)[0, 1] < rows(0.5)[0, 1]
 
 
+def test_a_click_before_a_sentence_does_not_take_its_first_word(take, recognize):
+    words = measured(recognize(take("en_male_B04E"), "en")).words
+    assert (words[0].start, words[0].end) == pytest.approx((0.95, 1.53), abs=0.1)
+    assert not words[0].pause_s
+
+
 def test_a_long_silence_is_a_pause_and_stresses_neither_side(take, recognize):
     samples = take("fr_male_A05")
     before = recognize(samples, "fr").sentence.source.words[1]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from vivavoce.audio.pitch import semitones
 from vivavoce.document import Delivery, Profile, Word
 from vivavoce.protocols import Floats
-from vivavoce.text.pronunciation.phonemes import MARKS, Phone, symbols_of
+from vivavoce.text.pronunciation.phonemes import MARKS, VOWELS, Phone, symbols_of
 
 Counts = NDArray[np.int64]
 Reals = NDArray[np.floating]
@@ -24,7 +24,6 @@ STEP_S = 0.005
 AUDIBLE_ST = 0.5
 """A smaller change of pitch is not worth resynthesising speech for."""
 
-_VOWELS = frozenset("aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻäAIOQWY")
 _LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
 # The shares of a change that go to the stressed vowel, the consonants beside it, and what comes
 # before and after. A vowel that takes nearly all the stretch is misheard. An accent ends in a fall.
@@ -34,6 +33,8 @@ _RISE_S = 0.3
 _NARROWEST, _NARROWEST_TONAL, _WIDEST = 0.55, 0.85, 1.6  # times the voice's own range
 _SCALED_BY_ACCENT = (1, 3), (1, 0.3)  # an accent's semitones, and the power of that scale
 _MOST_RESHAPED_ST = 6
+_MOST_EASED = 0.4  # of an accent
+_ACCENT_S = 0.11  # A vowel needs this long to carry one, and a pronoun's is often shorter.
 _STEEPEST_ST = 2  # over two frames
 _DEACCENTED_DB = -2.0
 # Voices learned their readers' hesitations. Pauses are the speaker's to set, so these are capped.
@@ -78,7 +79,8 @@ class Melody:
         if self.tonal:
             change *= np.clip((own - floor) / max(middle - floor, 2), 0, 1.8)
         if reshaped:
-            change += self._reshaping_st(times, own, semitones(hz))
+            reshaping = self._reshaping_st(times, own, semitones(hz))
+            change = _eased(change, reshaping, hz > 0) + reshaping
         if self.tonal:
             change += rising * min(self.rise_st, 3)
         else:
@@ -135,6 +137,10 @@ class PhraseControls:
             # The silence after a mark often lies in the next space, which has just lost it.
             silence = neutral[gap] + np.maximum(neutral[gap + 1] - longest_space, 0)
             self._neutral[gap] = np.minimum(silence, longest_gap)
+        for word, sounds in zip(words, self.sounds, strict=True):
+            if word.stressed and word.profile and (vowel := self._stressed_vowel(sounds)):
+                own = sounds[slice(*vowel)]
+                self._neutral[own] *= max(1, _ACCENT_S / frame_s / self._neutral[own].sum())
 
     def frames(self, pace: float) -> Counts:
         """Each word is rounded by itself, so that changing one leaves the others as they were."""
@@ -216,30 +222,43 @@ class PhraseControls:
                 yield profile, phones
 
     def _vowels(self, phones: Counts) -> NDArray[np.bool_]:
-        return np.array([self._symbols[i] in _VOWELS | _LENGTH_AND_TONE for i in phones])
+        return np.array([self._symbols[i] in VOWELS | _LENGTH_AND_TONE for i in phones])
 
     def _weights(self, phones: Counts, shares: tuple[float, ...]) -> Reals:
         """By phone. In a word with no stress mark, as in Mandarin, every syllable counts."""
         vowel, consonant, before, after = shares
-        symbols = "".join(self._symbols[index] for index in phones)
-        vowels = self._vowels(phones)
+        if not (stressed := self._stressed_vowel(phones)):
+            return np.where(self._vowels(phones), vowel, consonant).astype(float)
+        first, end = stressed
+        weights = np.where(np.arange(len(phones)) < first, before, after).astype(float)
+        weights[max(0, first - 1) : end + 1] = consonant
+        weights[first:end] = vowel
+        return weights
+
+    def _stressed_vowel(self, phones: Counts) -> list[int]:
+        """Where among these phones it begins, with its mark, and ends. Empty without a mark."""
+        symbols, vowels = "".join(self._symbols[index] for index in phones), self._vowels(phones)
         mark = symbols.rfind("ˈ") if "ˈ" in symbols else symbols.find("ˌ")
-        if mark < 0:
-            weights = np.where(vowels, vowel, consonant)
-        else:
-            end = mark + 1
-            while end < len(symbols) and vowels[end]:
-                end += 1
-            weights = np.where(np.arange(len(symbols)) < mark, before, after)
-            weights[max(0, mark - 1) : end + 1] = consonant
-            weights[mark:end] = vowel
-        return weights.astype(float)
+        end = mark + 1
+        while end < len(symbols) and vowels[end]:
+            end += 1
+        return [mark, end] if mark >= 0 else []
 
 
 def origins(frames: Counts, neutral: Counts) -> Reals:
     """For the middle of each frame, the frame at the same point of its phone in another timing."""
     middles = np.arange(frames.sum()) + 0.5
     return np.interp(middles, np.r_[0, np.cumsum(frames)], np.r_[0, np.cumsum(neutral)]) - 0.5
+
+
+def _eased(change_st: Reals, reshaping_st: Reals, voiced: NDArray[np.bool_]) -> Reals:
+    """An accent is a rise over the other words. As far as those are lowered, it need not rise."""
+    accents = change_st - change_st.min()
+    others = voiced & (accents < AUDIBLE_ST)
+    if not others.any() or accents.max() < AUDIBLE_ST:
+        return change_st
+    lowered = -np.median(reshaping_st[others])
+    return np.asarray(change_st - accents * np.clip(lowered / accents.max(), 0, _MOST_EASED))
 
 
 def _whole(wanted: Reals) -> Counts:
