@@ -23,7 +23,7 @@ from vivavoce.text.syllables import pace, syllables
 
 _BEFORE_S, _MARGINS_S = 0.05, 0.13  # kept for a phrase's first onset, and with its last decay
 _KEY_ST = {True: 4, False: 2}  # the most that a voice is shifted, by whether its engine transposes
-_OWN_PACES = (0.8, 1.25)  # Beyond these, the spelling probably misleads about the syllables.
+_OWN_PACES = (0.7, 1.4)  # Beyond these, the spelling probably misleads about the syllables.
 _CLEAR_PACES = (0.7, 1.35)  # Cancelling a voice's own rate never takes it outside these.
 
 
@@ -136,8 +136,12 @@ def _spelled(words: Sequence[Word], language: str) -> list[list[Word]]:
 
 
 def _wording(words: Sequence[Word]) -> tuple[Word, ...]:
-    """Just what decides the phonemes."""
-    return tuple(Word(w.text, joined=w.joined, pause_s=float(w.pause_s > 0)) for w in words)
+    """Just what decides the phonemes. A mark that is not to be heard has no profile."""
+    marks = (float(word.stressed and word.profile is not None) for word in words)
+    return tuple(
+        Word(word.text, emphasis=mark, joined=word.joined, pause_s=float(word.pause_s > 0))
+        for word, mark in zip(words, marks, strict=True)
+    )
 
 
 def _word_times(take: _RenderedPhrase) -> Reals:

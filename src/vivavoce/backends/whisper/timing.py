@@ -22,6 +22,7 @@ from vivavoce.text.words import split_words
 _STEP_S = 0.01
 _LEAD_S = 0.016  # by which attention runs ahead of the sound
 _REACH_S = 0.035
+_RESTING_S = 0.04  # Attention that finds nothing to look at rests on the first frame.
 _SHORTEST_S = 0.02
 _CLOSURE_S = 0.2  # A shorter silence may be a stop consonant inside a word.
 _SKIPPED_S = 1.8  # of sound without a token
@@ -42,6 +43,9 @@ def timed_words(
     # Words that share a token share its time.
     starts = _snapped(np.interp(owners, np.arange(len(entries)), entries), encoding.early)
     gaze = np.interp(owners, np.arange(len(entries)), _peaks(attention))
+    if gaze[0] < _RESTING_S and len(words) > 1:  # It tells nothing, so go by the sound.
+        sounding = np.flatnonzero(_sounding(clip)[: round(starts[1] / _STEP_S)])
+        gaze[0] = np.median(sounding) * _STEP_S if len(sounding) else gaze[0]
     spans = _trimmed(starts, gaze, silences(clip), clip.duration)
     return [
         replace(word, start=clip.start + start, end=clip.start + end)

@@ -15,6 +15,7 @@ from vivavoce.text.words import join_words, peel
 
 STOPS = frozenset(".?!")
 MARKS = STOPS | frozenset(",;:")
+VOWELS = frozenset("aeiouyæøœɐɑɒɔɘəɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻäAIOQWY")  # The capitals are Kokoro's.
 _PUNCTUATION = str.maketrans("。…।؟、،؛—–", "...?,,;,,")
 _ACCENTS = {"en-GB": "en", "es-419": "es-419", "es-MX": "es-419", "pt": "pt-br", "pt-BR": "pt-br"}
 _UNCOUNTED = r"(?=\s(?:virgule|à|aux?|et|ou|en|de|du|des|contre|sur|dans|avec|par|les?|la)\b)"
@@ -75,7 +76,17 @@ def attribute(words: Sequence[Word], sentence: str, alone: Sequence[str]) -> lis
     reference = "".join(f"{phonemes} " for phonemes in alone)
     for symbol, position in zip(sentence, align(sentence, reference), strict=True):
         sounds[owners[position]] += symbol
-    return punctuate(words, sounds)
+    return punctuate(words, list(map(_strong, words, sounds, alone)))
+
+
+def _strong(word: Word, sound: str, alone: str) -> str:
+    """A stressed word has a stressed vowel, even if it is one that a sentence usually weakens."""
+    vowel = next((symbol for symbol in alone.rpartition("ˈ")[2] if symbol in VOWELS), "")
+    if not (word.stressed and vowel) or "ˈ" in sound:
+        return sound
+    if vowel not in sound:  # It was reduced. Otherwise the sentence's form stays, with any liaison.
+        sound = sound.replace(sound.strip(), alone.replace("ˈ", ""), 1)
+    return sound.replace("ˌ", "").replace(vowel, "ˈ" + vowel, 1)
 
 
 def punctuate(words: Sequence[Word], sounds: Sequence[str]) -> list[Phone]:
