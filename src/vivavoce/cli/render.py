@@ -65,7 +65,10 @@ def render(
         )
     sentences = outcome.document.sentences if outcome.document else ()
     say(f"Spoke {len(outcome.respoken)} of {len(sentences)} sentences again.")
-    name_flags([s for s in sentences if s.id in outcome.respoken or Flag.UNTRANSLATED in s.flags])
+    # Only a dub tells which sentences changed. Without one, any flag may be new.
+    dubbed = {s.id for s in sentences if s.target and s.target.start is not None}
+    old = dubbed - set(outcome.respoken)
+    name_flags([s for s in sentences if s.id not in old or Flag.UNTRANSLATED in s.flags])
     say(f"  Wrote {', '.join(map(str, outcome.files))}")
 
 
