@@ -140,6 +140,11 @@ def test_an_accent_too_weak_for_a_mark_is_carried_in_proportion():
     assert 0 < gains[0] < gains[1] < gains[2] and 0 < after[0] < after[1] < after[2]
 
 
+def test_a_long_word_is_stretched_less_than_a_short_one_and_is_louder_instead():
+    short, long = (word.profile for word in style(parse_line("*big* *thunderstorms*", "en")).words)
+    assert long.stretch[0] < 0.15 < 0.22 < short.stretch[0] and long.gain_db > short.gain_db
+
+
 def test_both_slight_accents_of_a_contrast_are_carried():
     links, emphases = "0-0 1-1 2-2", [0.1, 0.02, 0.14]
     line = carry(sentence("noir ou blanc", "black or white", links, emphasis=emphases)).target

@@ -20,6 +20,7 @@ from vivavoce.errors import InputError
 from vivavoce.learn.ridge import Ridge
 from vivavoce.prosody.shipped import shipped
 from vivavoce.protocols import Floats
+from vivavoce.text.syllables import syllables
 from vivavoce.text.words import bare
 
 STEPS = {"stretch": math.log(1.3), "gain_db": 3.0, "pitch_st": 2.0}
@@ -30,10 +31,12 @@ WHOLE = (1, 1, 1)
 
 _FILE = "pairs.safetensors"
 _DETAIL = 0.03
-_TYPED = 1.5  # times the usual rise: whoever types a stress wants it to be plain
+_TYPED = 1.25  # times the usual rise: whoever types a stress wants it to be plain
 _GATE_STEPS, _GATE_WEIGHT = 1.4, 8.0
 _LEAST_STEPS = np.array([0.55, 1.1, 1.1], np.float32)
 _INSTEAD_OF_PITCH = np.array([0.3, 0.7, -1], np.float32)
+_INSTEAD_OF_LENGTH = np.array([-1, 1, 0], np.float32)
+_MOST_ADDED = 0.5  # syllables
 _MOST_STEPS = np.array([1.5, 3.2, 3.5], np.float32)
 
 
@@ -117,17 +120,20 @@ class Mapper:
             inputs, outputs = pair.slices
             return to_profile(pair.ridge(_inputs(source.profile, inputs)), outputs)
         share = 1.0 if source.stressed else weak
-        return stress(source.profile, share) if share else None
+        return stress(target, source.profile, share) if share else None
 
 
-def stress(heard: Profile | None = None, share: float = 1.0) -> Profile:
+def stress(word: Word, heard: Profile | None = None, share: float = 1.0) -> Profile:
     """How to say a word that was stressed like this, or firmly if its stress was only typed."""
     weights = shipped("mapper")
     steps = Ridge(weights["matrix"])(to_vector(heard) if heard else _TYPED * weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
     steps = share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS)
     # Most sentences have a slight accent. It spares pitch, whose range is the speaker's to set.
-    return to_profile(steps + (1 - share) * steps[2] * _INSTEAD_OF_PITCH)
+    steps += (1 - share) * steps[2] * _INSTEAD_OF_PITCH
+    # A long word that is drawn out is heard as several, so it gets louder instead.
+    longest = math.log1p(_MOST_ADDED / syllables(word.text)) / STEPS["stretch"]
+    return to_profile(steps + max(0, steps[0] - longest) * _INSTEAD_OF_LENGTH)
 
 
 def _inputs(profile: Profile, slices: Sequence[int]) -> Floats:

@@ -50,7 +50,7 @@ def restyle(sentence: Sentence, prosody: Prosody = "full", mapper: Mapper = _GLO
 
 def style(line: Line, prosody: Prosody = "full") -> Line:
     """Plan how to say a line whose stress was typed as *marks*."""
-    words = [replace(word, profile=stress() if word.stressed else None) for word in line.words]
+    words = [replace(word, profile=stress(word) if word.stressed else None) for word in line.words]
     return _limit(replace(line, words=moving.deaccented(words, {})), prosody)
 
 
