@@ -31,7 +31,6 @@ WHOLE = (1, 1, 1)
 
 _FILE = "pairs.safetensors"
 _DETAIL = 0.03
-_TYPED = 1.25  # times the usual rise: whoever types a stress wants it to be plain
 _GATE_STEPS, _GATE_WEIGHT = 1.4, 8.0
 _LEAST_STEPS = np.array([0.55, 1.1, 1.1], np.float32)
 _INSTEAD_OF_PITCH = np.array([0.3, 0.7, -1], np.float32)
@@ -124,9 +123,9 @@ class Mapper:
 
 
 def stress(word: Word, heard: Profile | None = None, share: float = 1.0) -> Profile:
-    """How to say a word that was stressed like this, or firmly if its stress was only typed."""
+    """How to say a word that was stressed like this, or like most if its stress was only typed."""
     weights = shipped("mapper")
-    steps = Ridge(weights["matrix"])(to_vector(heard) if heard else _TYPED * weights["typical"])
+    steps = Ridge(weights["matrix"])(to_vector(heard) if heard else weights["typical"])
     # A stress must be heard however slight it was; the floor is soft, so stronger stays stronger.
     steps = share * np.hypot(steps.clip(0), _LEAST_STEPS).clip(max=_MOST_STEPS)
     # Most sentences have a slight accent. It spares pitch, whose range is the speaker's to set.
