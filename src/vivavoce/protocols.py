@@ -77,6 +77,7 @@ class Utterance:
     byproducts: Byproducts = Byproducts()
     reworded: bool = False  # its words are no longer those that were recognised in the clip
     before_edit: Callable[[], Clip | None] = lambda: None  # for edited text: what was recorded
+    old_target: Line | None = None  # and its translation before the edit
 
     def with_source(self, source: Line) -> Self:
         """With other words. What was derived from the old ones is void."""

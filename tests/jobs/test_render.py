@@ -21,7 +21,8 @@ from vivavoce.formats.document import read_document, write_document
 from vivavoce.jobs import receipt
 from vivavoce.jobs.batch import run_jobs
 from vivavoce.jobs.render import render, save_edits
-from vivavoce.text.edits import revised, substituted
+from vivavoce.text.edits import revised, substituted, wording
+from vivavoce.text.marks import plain_line
 
 PATH = Path("talk.en.json")
 
@@ -65,6 +66,30 @@ def test_without_edits_nothing_is_spoken_and_nothing_changes(before, english, sa
     render(PATH, english)
     assert not said_aloud and contents() == files
     assert next(run_jobs(english, ["talk.wav"], ".")).skipped
+
+
+def test_a_new_flag_is_told_even_if_nothing_is_spoken_again(before, english):
+    retype(1, "target", "The room had 7 windows.")
+    saved = PATH.read_bytes()
+    assert render(PATH, english).reworded == (2,)
+    PATH.write_bytes(saved)  # as if the first render had been killed after speaking
+    outcome = render(PATH, english, force=True)
+    assert outcome.respoken == () and outcome.reworded == (2,)
+    assert render(PATH, english).reworded == ()
+
+
+@pytest.mark.parametrize(
+    ("language", "old", "new", "differs"),
+    [
+        ("cs", "Alosa.", "A losa.", True),
+        ("es", "No sé porque.", "No sé por que.", True),
+        ("fr", "Tu viens.", "Tu viens ?", True),
+        ("fr", "Oui, tu viens.", "oui tu viens !", False),
+        ("zh", "他称这是对的。", "他称，这是对的。", False),
+    ],
+)
+def test_only_other_words_or_a_question_are_a_new_wording(language, old, new, differs):
+    assert (wording(plain_line(old, language)) != wording(plain_line(new, language))) == differs
 
 
 def test_only_the_edited_sentence_is_spoken_again(before, english, said_aloud):

@@ -65,10 +65,8 @@ def render(
         )
     sentences = outcome.document.sentences if outcome.document else ()
     say(f"Spoke {len(outcome.respoken)} of {len(sentences)} sentences again.")
-    # Only a dub tells which sentences changed. Without one, any flag may be new.
-    dubbed = {s.id for s in sentences if s.target and s.target.start is not None}
-    old = dubbed - set(outcome.respoken)
-    name_flags([s for s in sentences if s.id not in old or Flag.UNTRANSLATED in s.flags])
+    changed = {*outcome.respoken, *outcome.reworded}
+    name_flags([s for s in sentences if s.id in changed or Flag.UNTRANSLATED in s.flags])
     say(f"  Wrote {', '.join(map(str, outcome.files))}")
 
 

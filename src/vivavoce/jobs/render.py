@@ -93,10 +93,12 @@ def render(
     pipeline = pipeline.replace(report=report)
     with workspace(stem, job.recipe, path.with_suffix("")) as work:
         if outputs.spoken:
-            outputs.copy_sound(work)
+            outputs.copy_sound(work)  # It goes on beside the rest, until the mix needs it.
         outputs.protect(job)
         pipeline.load_for_edits(document, speak=outputs.spoken and not changes.get("voice"))
         new = pipeline.revise(document, names or {}, changes.keys(), recording)
+        pairs = zip(document.sentences, new.sentences, strict=True)
+        reworded = tuple(b.id for a, b in pairs if (a.target, a.flags) != (b.target, b.flags))
         new = _recast(new, changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
@@ -120,7 +122,8 @@ def render(
         )
         keep_sheets(reviews, outputs.paths)
         outputs.commit(job, work, done, receipt)
-    return Outcome(path, (*outputs.paths, *update_videos(stem)), done, respoken=respoken)
+    files = (*outputs.paths, *update_videos(stem))
+    return Outcome(path, files, done, respoken=respoken, reworded=reworded)
 
 
 def save_edits(path: str | Path, document: Document) -> None:

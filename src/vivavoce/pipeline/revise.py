@@ -16,10 +16,9 @@ from vivavoce.pipeline.selection import Backends
 from vivavoce.pipeline.translate import pronounced, translate
 from vivavoce.prosody.transfer import carry, restyle
 from vivavoce.protocols import Clip, Translation, Utterance
-from vivavoce.text.edits import revised, substituted
+from vivavoce.text.edits import revised, substituted, wording
 from vivavoce.text.marks import is_edited, plain_line, plain_text
 from vivavoce.text.meaning.checks import checks
-from vivavoce.text.punctuation import asks
 from vivavoce.text.same_language import copied, is_copy
 from vivavoce.text.words import bare
 from vivavoce.translation.glossary.terms import Terms
@@ -87,7 +86,7 @@ class _Reviser:
     def __call__(self, sentence: Sentence) -> Sentence:
         """The sentence with words that match its texts, and a target that follows its source."""
         was, source = sentence.source, revised(sentence.source)
-        retold = bool(was.words) and _said(was) != _said(source)
+        retold = bool(was.words) and wording(was) != wording(source)
         remarked = bool(was.words) and _stressed(was) != _stressed(source)
         source = self._renamed(self.terms.corrected(source) if self.terms else source)
         target, sentence = sentence.target, replace(sentence, source=source)
@@ -134,6 +133,7 @@ class _Reviser:
             bare_source = Utterance(
                 replace(sentence, target=None, links=(), confidence=1.0, flags=()),
                 before_edit=partial(self._recorded, sentence.source),
+                old_target=sentence.target,
             )
             context = RunContext(self.backends, SessionState())
             ((fresh,),) = translate([bare_source], context, batch=1, alternatives=False)
@@ -187,11 +187,6 @@ class _Reviser:
             sentence = replace(sentence, target=plain_line(held.text, target.language))
             sentence = self._remarked(self._relinked(sentence))
         return sentence.flagged(*held.flags)
-
-
-def _said(line: Line) -> str:
-    """The words, and whether they ask: a comma or a capital is no reason to translate again."""
-    return "".join(bare(word.text) for word in line.words) + "?" * asks(line.text, line.language)
 
 
 def _stressed(line: Line) -> list[int]:

@@ -8,7 +8,9 @@ from itertools import groupby
 import numpy as np
 
 from vivavoce.document import Line, Word
+from vivavoce.text.languages import language
 from vivavoce.text.marks import is_edited, make_line, parse_line
+from vivavoce.text.punctuation import asks
 from vivavoce.text.words import bare
 
 # A letter of a script that puts spaces between words, where a name must not match part of one.
@@ -33,6 +35,13 @@ def revised(line: Line) -> Line:
         )
     fresh = make_line(words, line.language)
     return replace(line, text=fresh.text, words=fresh.words)
+
+
+def wording(line: Line) -> str:
+    """The words, and whether they ask: a comma or a capital is no reason to translate again."""
+    space = " " * language(line.language).spaced
+    said = space.join(filter(None, (bare(word.text) for word in line.words)))
+    return said + "?" * asks(line.text, line.language)
 
 
 def substituted(marked: str, names: Mapping[str, str]) -> str:

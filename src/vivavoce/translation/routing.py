@@ -27,8 +27,8 @@ _OTHER_WAYS = (
     "give pairs of sentences with --phrasebook, or run `vivavoce train translator`"
 )
 _READ_ALOUD = (
-    "No text model can be had, so the text is read aloud for %s to translate. A sentence that it "
-    "mishears is flagged, or left untranslated. For a better result, name a text model or an "
+    "No text model can be had, so the text is read aloud for %s to translate, with the help of any "
+    "recording. Check the flagged sentences. For a better result, name a text model or an "
     "endpoint with --translator. (%s.)"
 )
 

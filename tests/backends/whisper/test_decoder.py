@@ -38,6 +38,6 @@ def test_a_caller_that_waits_does_not_keep_a_finished_windows_memory():
             ("waiting", is_freed),
         ):
             calls.append(pool.submit(decode, name, is_over))
-            while len(decoder._requests) < len(calls) < 3:
+            while len(decoder._requests) < len(calls) < 3 and not calls[-1].done():
                 time.sleep(0.001)
     assert calls[0].result() and calls[2].result()

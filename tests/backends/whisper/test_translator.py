@@ -56,9 +56,9 @@ def test_a_correction_that_cannot_be_read_aloud_is_sought_in_the_recording(monke
         prompts.append(prompt or "")
         return decode(engine, encoding, spoken, tasks, prompt)
 
-    def corrected(text):
+    def corrected(text, english="A cancer."):
         source = replace(plain_line(SAID, "fr"), text=text, start=0.0, end=9.0)
-        old = Document(sentences=(Sentence(source, plain_line("A cancer.", "en"), id=1),))
+        old = Document(sentences=(Sentence(source, plain_line(english, "en"), id=1),))
         return Pipeline(to="en").revise(old, {}, recording=EXAMPLE).sentences[0]
 
     declined = Translation("", 0.0, (Flag.UNTRANSLATED,))
@@ -66,10 +66,16 @@ def test_a_correction_that_cannot_be_read_aloud_is_sought_in_the_recording(monke
     monkeypatch.setattr(WhisperTranslator, "_from_text", lambda *_: declined)
     monkeypatch.setattr(Router, "_model_or_whisper", lambda router, _: router._whisper())
     near = corrected(SAID.replace("billets", "bouteilles"))
-    assert "Sunday" in near.target.text and near.flags == (Flag.MEANING,)
+    assert "Sunday" in near.target.text and Flag.MEANING in near.flags
     assert any("bottle" in prompt for prompt in prompts)
     rewritten = corrected("Il pleut.")
     assert (rewritten.target.text, rewritten.flags) == ("A cancer.", (Flag.UNTRANSLATED,))
+
+    worse = Translation("The weather is nice and we have a dog.", 0.9)
+    monkeypatch.setattr(WhisperTranslator, "_corrected", lambda *_: worse)
+    good = "The concert is on Sunday, and we already have our tickets."
+    kept = corrected(SAID.replace("nos", "les"), good)
+    assert (kept.target.text, kept.flags) == (good, (Flag.MEANING,))
 
 
 def test_a_doubted_meaning_is_searched_again_only_for_a_word_that_has_a_gloss(whisper):

@@ -82,20 +82,29 @@ class WhisperTranslator:
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
         if clip is None:
-            return self._edited(sentence, utterance.before_edit())
+            return self._edited(sentence, utterance.before_edit(), utterance.old_target)
         english, encoding = byproducts.english, once(lambda: self._encoding(clip, byproducts.spans))
         if utterance.reworded and self._share_heard(sentence.source, encoding()) < 1:
             return self._corrected(sentence, encoding())
         given = Translation(english, _confidence(byproducts.english_logprobs)) if english else None
         return self._from_sound(sentence, clip.samples, encoding, given, prompt)
 
-    def _edited(self, sentence: Sentence, said: Clip | None) -> Translation:
+    def _edited(self, sentence: Sentence, said: Clip | None, old: Line | None) -> Translation:
         """The recording helps with a correction, but would only mislead after a rewrite."""
         if said and said.duration <= _LONGEST_S:
             encoding = self._encode(said.samples)
             if self._share_heard(sentence.source, encoding) >= _CORRECTION:
-                return self._corrected(sentence, encoding)
+                return self._no_worse(sentence, self._corrected(sentence, encoding), old)
         return self._from_text(sentence)
+
+    def _no_worse(self, sentence: Sentence, new: Translation, old: Line | None) -> Translation:
+        """The old English stays if it fits the corrected text better: a new try is also a risk."""
+        if not (old and old.words and base(old.language) == "en"):
+            return new
+        kept = Translation(plain_text(old), new.confidence, (Flag.MEANING,))
+        was, now = (self.judge(sentence, answer, "en") for answer in (kept, new))
+        is_better = was.confidence > now.confidence and {*was.flags} <= {*now.flags, Flag.MEANING}
+        return kept if is_better else new
 
     def _corrected(self, sentence: Sentence, encoding: Encoding) -> Translation:
         """The better of the text's translation and the recording's, led toward the text.

@@ -24,9 +24,8 @@ from vivavoce.server.files.history import History, Review, WorkingCopy
 from vivavoce.server.files.records import JobFiles
 from vivavoce.server.files.segmentation import retimed
 from vivavoce.server.refusals import not_found, public
-from vivavoce.text.edits import revised
+from vivavoce.text.edits import revised, wording
 from vivavoce.text.marks import from_runs, is_edited, make_line, plain_text, runs
-from vivavoce.text.words import bare
 
 Side = Literal["source", "target"]
 
@@ -173,7 +172,8 @@ def _earlier_wording(typed: Sentence, now: Sentence, earlier: list[Sentence]) ->
 def _followed_through(
     copy: WorkingCopy, old: Sentence, typed: Sentence, pipeline: Pipeline
 ) -> tuple[Sentence, Review]:
-    review, retold = copy.review(old.id), _words(old.source) != _words(typed.source)
+    review = copy.review(old.id)
+    retold = wording(revised(old.source)) != wording(revised(typed.source))
     if not (old.target and typed.target):  # a transcript, or speech that was not understood
         if not retold:
             return _revised(copy, typed, pipeline), review
@@ -216,10 +216,6 @@ def _keeping_target(sentence: Sentence, source: Line, target: Line | None) -> Se
     """A target without words counts as a person's: it is linked anew, and not translated."""
     kept = target and replace(target, words=())
     return replace(sentence, source=revised(source), target=kept, links=())
-
-
-def _words(line: Line) -> list[str]:
-    return [bare(word.text) for word in revised(line).words]
 
 
 def _restressed(line: Line, stress: dict[int, bool]) -> Line:
