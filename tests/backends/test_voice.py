@@ -6,14 +6,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from vivavoce import Pipeline
+from vivavoce.audio.decode import resample
 from vivavoce.audio.pitch import semitones, track
 from vivavoce.backends.synthesis.controls import Melody
 from vivavoce.document import Delivery, Profile, Speaker
 from vivavoce.dub.voices import Voices
 from vivavoce.errors import ModelUnavailableError
 from vivavoce.models.store import Store
+from vivavoce.protocols import RATE, Clip
 from vivavoce.text.marks import make_line, parse_line, plain_line
 from vivavoce.text.syllables import syllables
+from vivavoce.text.words import bare
 
 PIPER = "en_US-ljspeech-medium"
 LINE = plain_line("I never said she took it.", "en")
@@ -88,6 +92,21 @@ def test_delivery_and_key_are_followed_and_the_length_is_known_beforehand(voice,
     assert voice.duration(LINE) / voice.duration(line) == pytest.approx(1.25, abs=0.1)
     assert level(speech) - level(neutral) == pytest.approx(-6, abs=1)
     assert 1.2 < np.median(tones(speech)) - np.median(tones(neutral)) < 5
+
+
+def test_kokoro_says_a_word_that_stands_alone_and_nothing_more():
+    voice, listener = cast("ef_dora", "es"), Pipeline(language="es")
+    words, understood = ["hola", "oye", "corre", "nada", "bueno", "ahora"], 0
+    for word in words:
+        speech = voice.speak(line := plain_line(f"{word.title()}.", "es"))
+        assert len(speech.samples) / speech.rate == pytest.approx(voice.duration(line), abs=1e-3)
+        assert len(speech.samples) < speech.rate
+        sound = Clip(np.pad(resample(speech.samples, speech.rate, RATE), RATE // 2))
+        heard = (
+            w for part in listener.recognize(sound).windows for w in part.sentence.source.words
+        )
+        understood += [bare(each.text) for each in heard] == [word]
+    assert understood >= 4
 
 
 def test_a_slow_phrase_keeps_its_onset():
