@@ -94,11 +94,18 @@ def test_delivery_and_key_are_followed_and_the_length_is_known_beforehand(voice,
     assert 1.2 < np.median(tones(speech)) - np.median(tones(neutral)) < 5
 
 
-def test_kokoro_says_a_word_that_stands_alone_and_nothing_more():
-    voice, listener = cast("ef_dora", "es"), Pipeline(language="es")
-    words, understood = ["hola", "oye", "corre", "nada", "bueno", "ahora"], 0
+@pytest.mark.parametrize(
+    ("name", "language", "text"),
+    [
+        ("ef_dora", "es", "hola oye corre nada bueno ahora"),
+        ("en_US-kristin-medium", "en", "yes no wait now stop good"),
+    ],
+)
+def test_a_word_that_stands_alone_is_said_and_nothing_more(name, language, text):
+    voice, listener = cast(name, language), Pipeline(language=language)
+    words, understood = text.split(), 0
     for word in words:
-        speech = voice.speak(line := plain_line(f"{word.title()}.", "es"))
+        speech = voice.speak(line := plain_line(f"{word.title()}.", language))
         assert len(speech.samples) / speech.rate == pytest.approx(voice.duration(line), abs=1e-3)
         assert len(speech.samples) < speech.rate
         sound = Clip(np.pad(resample(speech.samples, speech.rate, RATE), RATE // 2))

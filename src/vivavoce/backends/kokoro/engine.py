@@ -30,8 +30,6 @@ _FOREIGN = _LIGATURES | {"ts": "ʦ", "dz": "ʣ", "ɔø": "Y"}
 _GERMAN = _FOREIGN | {"ɜ": "ɐ", "ɑ": "a", "(?<=ː)ɾ(?![ˈˌ]?[aeiouyɛɪɔʊɑøœʏəɜ])": "ɐ"}
 _NEAREST = str.maketrans("ʏɬɫʑɦɵɭ", "ylljhol")
 _LONGEST_LAST_PHONEME = 7  # frames
-# It garbles a word that stands alone. So it first says these sounds, which are then cut off.
-_LEAD_IN, _FEW_PHONES, _LEAD_IN_PAUSE = "la manˈera de ˈalɡo. ", 10, 6
 
 
 class KokoroNetwork:
@@ -61,6 +59,7 @@ class Kokoro:
     frame_s = 0.025
     lead_s = 0.03
     transposes = True
+    neural = True
 
     def __init__(
         self, network: KokoroNetwork, styles: Floats, tag: str, pitch_hz: float | None
@@ -72,26 +71,22 @@ class Kokoro:
         phones = self._pronounce(words)
         if len(phones) >= len(self._styles):
             raise InputError(f"Kokoro cannot say a word as long as {join_words(words)[:40]}…")
-        lead_in = _LEAD_IN if len(phones) <= _FEW_PHONES else ""
-        style, neutral, for_prosody, for_sound = self._encode(lead_in + symbols_of(phones))
-        if lead_in:  # Its full stop holds the pause, and the plan begins at its last space.
-            neutral[len(lead_in) - 1] += _LEAD_IN_PAUSE
-        unheard, own = np.split(neutral, [len(lead_in)])
-        last, skipped = max(0, len(phones) - 1), 2 * unheard.sum()
+        style, own, for_prosody, for_sound = self._encode(symbols_of(phones))
+        last = max(0, len(phones) - 1)
 
         def render(frames: Counts, melody: Melody) -> Floats:
             frames = frames.copy()
             frames[last], frames[-1] = frames[last] + frames[-1] - 1, 1
-            frames = np.concatenate([unheard, frames])
             hz, energy = self._curves(style, for_prosody, frames)
-            tune = self._curves(style, for_prosody, neutral)[0]
-            hz = _with_neutral_pitch(hz, tune, 2 * frames, 2 * neutral)
-            voiced = np.where(hz > _VOICED_HZ, hz, 0).ravel()[skipped:]
+            hz = _with_neutral_pitch(
+                hz, self._curves(style, for_prosody, own)[0], 2 * frames, 2 * own
+            )
+            voiced = np.where(hz > _VOICED_HZ, hz, 0).ravel()
             times = (np.arange(len(voiced)) + 0.5) * self.frame_s / 2
-            hz[..., skipped:] *= 2 ** (np.where(voiced, melody.shift_st(times, voiced), 0) / 12)
+            shift = np.where(voiced, melody.shift_st(times, voiced), 0)
+            hz = (hz * 2 ** (shift / 12)).astype(np.float32)
             x = np.repeat(for_sound, frames, axis=-1)
-            sound = self._network.decode({"x": x, "hz": hz, "energy": energy, "style": style})
-            return sound[round(skipped * self.frame_s / 2 * self.rate) :]
+            return self._network.decode({"x": x, "hz": hz, "energy": energy, "style": style})
 
         return SynthesisPlan(phones, planned_frames(own), render)
 

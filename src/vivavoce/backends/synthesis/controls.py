@@ -53,6 +53,7 @@ class Melody:
     end_s: float  # of the last vowel
     range_st: float = 0.0  # to which the voice's own range is scaled; 0 leaves it
     deaccent: Reals | None = None  # the share of the voice's own accents to take away
+    lead_in_s: float = 0.0  # of sound before the phrase, from whose end the times count
 
     def is_flat(self) -> bool:
         """Whether it leaves any voice's pitch audibly as it is."""
@@ -66,7 +67,8 @@ class Melody:
         low ones hardly, so each keeps its shape and its rank. A question there lifts the last tone
         whole. Elsewhere it replaces the voice's final fall, and adds nothing to a rise of its own.
         """
-        change = np.interp(times, self.times, self.change_st)
+        times = times - self.lead_in_s
+        change, hz = np.interp(times, self.times, self.change_st), hz * (times >= 0)
         reshaped = self.range_st > 0 or self.deaccent is not None
         if not (self.tonal or self.rise_st > 0 or reshaped) or not hz.any():
             return change + self.key_st

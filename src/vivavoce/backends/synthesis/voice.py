@@ -11,6 +11,7 @@ from vivavoce.audio.decode import resample
 from vivavoce.backends.synthesis import levels
 from vivavoce.backends.synthesis.controls import STEP_S, PhraseControls, Reals
 from vivavoce.backends.synthesis.engine import Engine
+from vivavoce.backends.synthesis.lead_in import read_phrase
 from vivavoce.backends.synthesis.phrases import phrases, pieces
 from vivavoce.document import Delivery, Line, Word
 from vivavoce.models.runtime import most_workers
@@ -42,18 +43,18 @@ class SteeredVoice:
         self.name = name
         self._engine = engine
         # A line is timed, and waits with some others until it is spoken.
-        self._read = lru_cache(32 + 8 * most_workers())(engine.read)
+        self._read = lru_cache(32 + 8 * most_workers())(partial(read_phrase, engine))
 
     def duration(self, line: Line) -> float:
         spoken = [piece for word in _spelled(_words(line), line.language) for piece in word]
-        delivery = self._relative(line.delivery, spoken)
-        lengths = (self._length(self._score(phrase), delivery) for phrase in phrases(spoken))
-        return sum(lengths) / self._engine.rate
+        delivery = self._relative(line, spoken)
+        scores = (self._score(phrase, line.language) for phrase in phrases(spoken))
+        return sum(self._length(score, delivery) for score in scores) / self._engine.rate
 
     def speak(self, line: Line, pitch_hz: float | None = None) -> Speech:
         rate, words = self._engine.rate, _words(line)
         spoken = _spelled(words, line.language)
-        delivery = self._relative(line.delivery, list(chain(*spoken)))
+        delivery = self._relative(line, list(chain(*spoken)))
         say = partial(self._take, line=replace(line, delivery=delivery), key_st=self._key(pitch_hz))
         takes = list(ordered_map(say, phrases(list(chain(*spoken))), most_workers()))
         gain_db = levels.to_standard_db(np.concatenate([[0], *(take.power for take in takes)]))
@@ -72,11 +73,11 @@ class SteeredVoice:
         said = replace(make_line(timed, line.language), text=line.text, delivery=line.delivery)
         return Speech(np.concatenate(sounds), rate, said)
 
-    def _relative(self, delivery: Delivery, words: Sequence[Word]) -> Delivery:
+    def _relative(self, line: Line, words: Sequence[Word]) -> Delivery:
         """With the pace as a multiple of the voice's own on these words, which varies by line."""
-        if not delivery.absolute_pace:
+        if not (delivery := line.delivery).absolute_pace:
             return delivery
-        frames = sum(self._score(phrase).speaking_frames() for phrase in phrases(words))
+        frames = sum(self._score(part, line.language).speaking_frames() for part in phrases(words))
         own = pace(sum(syllables(word.text) for word in words), frames * self._engine.frame_s)
         wanted = delivery.pace / np.clip(own, *_OWN_PACES)
         limits = min(delivery.pace, _CLEAR_PACES[0]), max(delivery.pace, _CLEAR_PACES[1])
@@ -87,8 +88,8 @@ class SteeredVoice:
         most = _KEY_ST[self._engine.transposes]
         return float(np.clip(wanted, -most, most)) if abs(wanted) >= 0.5 else 0.0
 
-    def _score(self, words: Sequence[Word]) -> PhraseControls:
-        reading = self._read(_wording(words))
+    def _score(self, words: Sequence[Word], tag: str) -> PhraseControls:
+        reading = self._read(_wording(words), tag)
         return PhraseControls(words, reading.phones, reading.frames, self._engine.frame_s)
 
     def _length(self, score: PhraseControls, delivery: Delivery) -> int:
@@ -97,7 +98,7 @@ class SteeredVoice:
         return round(float(seconds + max(score.words[-1].pause_s, _MARGINS_S)) * self._engine.rate)
 
     def _take(self, phrase: Sequence[Word], line: Line, key_st: float) -> _RenderedPhrase:
-        engine, score = self._engine, self._score(phrase)
+        engine, score = self._engine, self._score(phrase, line.language)
         if not any(map(len, score.sounds)):
             return _RenderedPhrase(score, np.zeros(1, np.float32), np.zeros(1), np.zeros(2))
         # An engine that cannot transpose speaks slower and is played faster, or the reverse.
@@ -107,7 +108,8 @@ class SteeredVoice:
         edges = np.r_[0, np.cumsum(frames)] * engine.frame_s - engine.lead_s
         tonal = language(line.language).tonal
         melody = score.melody(edges, line.delivery, tonal, key_st * engine.transposes)
-        sound = resample(self._read(_wording(phrase)).render(frames, melody), played, engine.rate)
+        plan = self._read(_wording(phrase), line.language)
+        sound = resample(plan.render(frames, melody), played, engine.rate)
         return _RenderedPhrase(
             score, sound, levels.power(sound, engine.rate), edges * engine.rate / played
         )
