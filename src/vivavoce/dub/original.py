@@ -27,7 +27,7 @@ from vivavoce.protocols import Cache, Floats
 TILE_FRAMES = 250
 
 _CONTEXT_FRAMES = 30
-_RECIPE = 1  # Raise it when separation changes, so that stored results are not used.
+_RECIPE = 2  # Raise it when separation changes, so that stored results are not used.
 _SEEK_S = 20
 
 
