@@ -27,7 +27,7 @@ _MARGIN = 15_360  # samples: whole frames of either codec
 _SEGMENT = 32 * _MARGIN
 
 
-class _Segment(NamedTuple):
+class _SoundSegment(NamedTuple):
     """With its margins, which are empty at the ends of the sound."""
 
     start: int
@@ -49,7 +49,7 @@ def spliced_packets(
         yield from packets(track, blocks, rate, channels)
         return
 
-    def encoded(segment: _Segment) -> list["av.Packet[Any]"]:
+    def encoded(segment: _SoundSegment) -> list["av.Packet[Any]"]:
         """Timed from the segment's start."""
         _, before, samples, after = segment
         with av.open(BytesIO(), "w", "matroska") as scratch:
@@ -60,12 +60,12 @@ def spliced_packets(
         first, last = 0 if len(before) else -math.inf, len(samples) if len(after) else math.inf
         return [packet for packet in made if first <= (packet.pts or 0) < last]
 
-    def record(segment: _Segment) -> Record:
+    def record(segment: _SoundSegment) -> Record:
         made = encoded(segment)
         data = np.frombuffer(b"".join(map(bytes, made)), np.uint8)
         return [made[0].pts, made[0].duration, [packet.size for packet in made]], data
 
-    def work(segment: _Segment) -> tuple[int, Iterable["av.Packet[Any]"]]:
+    def work(segment: _SoundSegment) -> tuple[int, Iterable["av.Packet[Any]"]]:
         if not (len(segment.before) and len(segment.after)):
             return segment.start, encoded(segment)  # The ends tell a player how much to skip.
         inputs = av.__version__, codec, own_rate, tuple(channels), track.bit_rate, *segment[1:]
@@ -81,12 +81,12 @@ def spliced_packets(
             yield packet
 
 
-def _segments(blocks: Iterable[Floats]) -> Iterator[_Segment]:
+def _segments(blocks: Iterable[Floats]) -> Iterator[_SoundSegment]:
     before = None
     for number, (samples, after) in enumerate(pairwise(chain(regrouped(blocks, _SEGMENT), [None]))):
         assert samples is not None
         none = samples[:0]
-        yield _Segment(
+        yield _SoundSegment(
             number * _SEGMENT,
             none if before is None else before[-_MARGIN:],
             samples,

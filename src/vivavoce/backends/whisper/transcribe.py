@@ -24,7 +24,7 @@ from vivavoce.document import Flag, Word
 from vivavoce.options import Denoise
 from vivavoce.protocols import RATE, Clip, Floats
 from vivavoce.text.languages import base
-from vivavoce.text.words import join_words, split_words
+from vivavoce.text.words import bare, join_words, split_words
 
 SHORTEST_PART_S = 1.0
 
@@ -88,8 +88,8 @@ class WindowTranscriber:
         noise, sung = _is_noise(clip, text), self.engine.sung(text) > _SUNG
         if noise and not _has_a_voice(clip, text):
             return [_wordless(clip, encoding, unclear=False)]
-        if clip.doubtful and self.engine.captioned(text) > _CAPTIONED:
-            return [_wordless(clip, encoding, unclear=True)]  # It would spell out a dog's bark.
+        if clip.doubtful and not sung and self._is_sound_effect(text):
+            return [_wordless(clip, encoding, unclear=True)]
         if not (noise or sung or text.repeats or skips_speech(text, clip)):
             return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
@@ -108,6 +108,11 @@ class WindowTranscriber:
             _wordless(p.clip, p.encoding, unclear=True) if p.words and p.confidence < least else p
             for p in parts
         ]
+
+    def _is_sound_effect(self, text: Hypothesis) -> bool:
+        """Whisper would describe a dog's bark in brackets, or spells it as one word many times."""
+        first, *others = map(bare, self.engine.vocabulary.text(text.tokens).split() or [""])
+        return {*others} == {first} or self.engine.captioned(text) > _CAPTIONED
 
     def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript:
         """With full padding and a beam. Speech that is still not understood is flagged."""
