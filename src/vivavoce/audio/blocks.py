@@ -56,8 +56,9 @@ class RecentStreams:
         size = 0
         for block in blocks:
             size += block.nbytes
-            copies.append(block.copy())
-            if size > self._most_bytes // 2:
+            if size <= self._most_bytes // 2:
+                copies.append(block.copy())
+            else:
                 copies.clear()
             yield block
         if copies and not faults:
