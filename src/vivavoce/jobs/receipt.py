@@ -9,7 +9,7 @@ import hashlib
 import json
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import lru_cache
@@ -75,7 +75,7 @@ class Receipt:
         """A large file is not read if nothing has touched it since it was noted."""
         with suppress(OSError):
             if path.is_dir():
-                return short_digest({entry.name: self.digest(entry) for entry in path.iterdir()})
+                return _folder_digest(path, self.digest)
         return self.stamps.get(stamp(path)) or digest(path)
 
     def _suffixes_of(self, path: Path) -> list[str]:
@@ -202,7 +202,7 @@ def _large_digest(path: Path, _stamp: str) -> str | None:
 def _digest(path: Path) -> str | None:
     try:
         if path.is_dir():
-            return short_digest({entry.name: digest(entry) for entry in path.iterdir()})
+            return _folder_digest(path, digest)
         if path.suffix == ".json" and isinstance(data := _parsed(read_text(path)), dict):
             return _sorted_digest({key: value for key, value in data.items() if key != RECEIPT})
         content, block = (
@@ -215,6 +215,10 @@ def _digest(path: Path) -> str | None:
         return content.hexdigest()[:16]
     except (InputError, OSError, ValueError, RecursionError):
         return None
+
+
+def _folder_digest(folder: Path, of_entry: Callable[[Path], str | None]) -> str:
+    return short_digest({entry.name: of_entry(entry) for entry in folder.iterdir()})
 
 
 def short_digest(data: Any) -> str:

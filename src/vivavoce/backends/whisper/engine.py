@@ -182,13 +182,11 @@ class Whisper:
 
     def sung(self, hypothesis: Hypothesis) -> float:
         """How likely Whisper was to begin with a musical note, as subtitles mark a song."""
-        assert hypothesis.opening is not None
-        return float(np.exp(hypothesis.opening[self._notes]).sum())
+        return hypothesis.chance_to_open_with(self._notes)
 
     def captioned(self, hypothesis: Hypothesis) -> float:
         """How likely Whisper was to begin with a bracket, as subtitles describe a sound."""
-        assert hypothesis.opening is not None
-        return float(np.exp(hypothesis.opening[self._brackets]).sum())
+        return hypothesis.chance_to_open_with(self._brackets)
 
     @cached_property
     def _brackets(self) -> list[int]:

@@ -47,6 +47,10 @@ class Hypothesis:
         """The geometric mean of the tokens' probabilities."""
         return float(np.exp(np.mean(self.logprobs)))
 
+    def chance_to_open_with(self, tokens: list[int]) -> float:
+        assert self.opening is not None
+        return float(np.exp(self.opening[tokens]).sum())
+
 
 def search(
     tasks: Sequence[Task], end: int, suppressed: NDArray[np.int64], limit: int
