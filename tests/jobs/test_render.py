@@ -107,6 +107,27 @@ def test_only_the_edited_sentence_is_spoken_again(before, english, said_aloud):
     assert "holds a person's edits" in str(again.error)
 
 
+@pytest.mark.parametrize("where", ["document", "rendered", "subtitles"])
+def test_a_new_format_is_not_written_without_the_edits(before, english, where):
+    if where == "subtitles":
+        subtitles = Path("talk.en.srt")
+        subtitles.write_text(subtitles.read_text("utf-8").replace("room", "hall"), "utf-8")
+    else:
+        retype(1, "target", "The hall was horrible.")
+    if where == "rendered":
+        render(PATH, english)
+    (refused,) = run_jobs(english, ["talk.wav"], ".", "vtt")
+    assert "holds a person's edits" in str(refused.error) and not Path("talk.en.vtt").exists()
+    render(PATH, english, "vtt")
+    assert "hall" in Path("talk.en.vtt").read_text("utf-8")
+
+
+def test_files_that_are_up_to_date_but_for_an_edit_say_so(before, english, caplog):
+    retype(1, "target", "The hall was horrible.")
+    assert next(run_jobs(english, ["talk.wav"], ".", "srt")).skipped
+    assert "talk.en.json was edited since it was written" in caplog.text
+
+
 def test_a_much_longer_sentence_pushes_the_next_one_and_a_shorter_lets_it_back(before, english):
     third = sound(before.sentences[2])
     retype(1, "target", "The room was really quite horrible, " * 4)

@@ -16,6 +16,7 @@ from vivavoce.jobs.outputs import Outputs, check_unchanged
 from vivavoce.jobs.plan import Job, format_of
 from vivavoce.jobs.receipt import Receipt, digest, named, noted, read_receipt, receipt_in, stamp
 from vivavoce.jobs.removed import noted_speech, redacted, removed_spans
+from vivavoce.jobs.review import corrected_files
 from vivavoce.jobs.workspace import workspace
 
 if TYPE_CHECKING:
@@ -54,9 +55,12 @@ def finished_files(job: Job, pipeline: "Pipeline") -> tuple[Path, ...]:
         return ()
     if not made.edited and pipeline.store.can_now_get(made.missed):  # A stand-in made them.
         return ()
-    for path in (path for path in paths if not stamp(path) and not made.current(path)):
-        advice = "; `vivavoce render` applies the edits" * (path.suffix == ".json")
-        logger.warning("%s was edited since it was written, and is left as it is%s", path, advice)
+    for path in filter(Path.exists, (named(job.stem, suffix) for suffix in made.files)):
+        if not stamp(path) and not made.current(path):
+            advice = "; `vivavoce render` applies the edits" * (path.suffix == ".json")
+            logger.warning(
+                "%s was edited since it was written, and is left as it is%s", path, advice
+            )
     return paths
 
 
@@ -95,6 +99,7 @@ def run_job(
             return Outcome(job.input, files, written)
         outputs.protect(job)
         _protect_namesake(job, outputs)
+        _refuse_to_ignore_edits(job, options.script, options.translation)
         source = (heard or job.input) if given is None else given.sentences
         run = pipeline.start(
             source,
@@ -120,6 +125,20 @@ def run_job(
         receipt = replace(receipt, speech=speech, missed=missed, paths=locations.far)
         outputs.commit(job, work, document, receipt)
     return Outcome(job.input, outputs.paths, document)
+
+
+def _refuse_to_ignore_edits(job: Job, *texts: Path | None) -> None:
+    """A new format would lack the edits in the files beside it, unless the job reads those."""
+    made, document = read_receipt(job.stem), named(job.stem, "json")
+    if job.force or not (made.lists(document) and document.exists()):
+        return
+    edited = [document] * (made.edited or not made.wrote(document)) + corrected_files(job.stem)
+    read = [path for path in (job.input, *texts) if path and path.exists()]
+    for path in (path for path in edited if not any(map(path.samefile, read))):
+        raise OutputError(
+            f"{path} holds a person's edits; `vivavoce render --formats` writes other formats "
+            "with them, or pass --force to write without them"
+        )
 
 
 def _protect_namesake(job: Job, outputs: Outputs) -> None:
