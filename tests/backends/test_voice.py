@@ -75,7 +75,7 @@ def test_a_profile_is_what_one_measures_over_its_word(voice, neutral):
 def test_a_pause_is_silent_and_as_long_as_asked(voice):
     speech = voice.speak(changed(LINE, 2, pause_s=0.6))
     end, start = speech.line.words[2].end, speech.line.words[3].start
-    assert start - end == pytest.approx(0.6, abs=0.15)
+    assert 0.45 < start - end < 0.85  # The closure of the d is silent too.
     assert level(speech, end + 0.05, start - 0.05) < level(speech) - 30
 
 

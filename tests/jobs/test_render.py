@@ -57,6 +57,12 @@ def sound(sentence):
     return load("talk.en.wav", sentence.target.start, sentence.target.end)
 
 
+def is_silenced(source):
+    """Only the hum is left, whose peaks are over 25 dB below those of the speech."""
+    dub, original = (load(name, source.start, source.end) for name in ("talk.en.wav", "talk.wav"))
+    return abs(dub).max() < abs(original).max() / 18
+
+
 def contents():
     return {path.name: path.read_bytes() for path in Path().iterdir()}
 
@@ -170,7 +176,7 @@ def test_a_deleted_or_emptied_sentence_is_gone_for_good(
     for _ in range(2):
         render(PATH, english, background=background)
         for gone in (before.sentences[0].source, before.sentences[2].source):
-            assert abs(load("talk.en.wav", gone.start, gone.end)).max() < 0.01
+            assert is_silenced(gone)
     assert not said_aloud and Path("talk.en.srt").read_text("utf-8").count("-->") == 1
     assert sum(name.endswith("speech") for name in ZipFile(".talk.en.speech").namelist()) == 1
 
@@ -178,8 +184,7 @@ def test_a_deleted_or_emptied_sentence_is_gone_for_good(
 def test_a_sentence_deleted_from_a_released_document_is_gone(before, english):
     edit(lambda data: (data["sentences"].pop(), data["receipt"].pop("speech")))
     render(PATH, english)
-    gone = before.sentences[2].source
-    assert abs(load("talk.en.wav", gone.start, gone.end)).max() < 0.01
+    assert is_silenced(before.sentences[2].source)
 
 
 def test_a_folder_that_is_named_like_a_preset_is_not_taken_for_a_file(before, english):

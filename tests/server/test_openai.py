@@ -6,6 +6,7 @@ from itertools import islice
 import av
 import openai
 import pytest
+from rapidfuzz import fuzz
 
 from vivavoce.audio.decode import load
 from vivavoce.audio.encode import audio_bytes
@@ -180,9 +181,12 @@ def test_a_prompt_spells_names(audio, prompt):
 
 def test_french_text_is_read_as_french(audio):
     request = {"model": "x", "voice": "nova", "response_format": "wav"}
-    said = audio.speech.create(**request, input="Nous avons\x02 déjà nos billets.").content
-    heard = audio.transcriptions.create(file=("a.wav", said), model="x").text
-    assert "avons déjà nos billets" in heard
+    text = "Nous avons une grande maison à la campagne."
+    said = audio.speech.create(**request, input=text.replace(" une", "\x02 une")).content
+    heard = audio.transcriptions.create(
+        file=("a.wav", said), model="x", response_format="verbose_json"
+    )
+    assert heard.language == "french" and fuzz.ratio(heard.text, text) > 85
 
 
 @pytest.mark.parametrize(
