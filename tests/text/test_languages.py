@@ -2,6 +2,8 @@ import pytest
 
 from vivavoce.errors import OptionError
 from vivavoce.text.languages import language, languages, normalize
+from vivavoce.text.marks import plain_line
+from vivavoce.text.same_language import in_script
 from vivavoce.text.script import to_script
 
 
@@ -43,3 +45,18 @@ def test_chinese_comes_out_in_one_script():
     assert to_script("我們的头发", "zh") == "我们的头发"
     assert to_script("我們的头发", "zh-TW") == to_script("我们的頭髮", "zh-Hant") == "我們的頭髮"
     assert to_script("東京", "ja") == "東京"
+
+
+@pytest.mark.parametrize(
+    ("text", "tag", "written"),
+    [
+        ("我唔係講笑，其實係有幾個", "yue", "我唔係講笑，其實係有幾個"),
+        ("我唔係讲笑", "yue", "我唔係講笑"),
+        ("范先生說台灣的麵很好吃", "zh-TW", "范先生說台灣的麵很好吃"),
+        ("以后我们买面包", "zh-TW", "以後我們買麵包"),
+        ("面包", "zh-Hant", "麵包"),
+    ],
+)
+def test_what_is_traditional_already_stays_as_it_was_written(text, tag, written):
+    assert to_script(text, tag) == to_script(written, tag) == written
+    assert in_script(plain_line(text, "zh"), tag).text == written

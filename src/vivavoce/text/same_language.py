@@ -1,6 +1,7 @@
 """Sentences that were said in the target language, and so need no translation."""
 
 from dataclasses import replace
+from itertools import islice
 
 from vivavoce.document import Line, Sentence
 from vivavoce.text.languages import base
@@ -24,5 +25,8 @@ def copied(sentence: Sentence) -> Sentence:
 
 
 def in_script(line: Line, to: str) -> Line:
-    written = make_line((replace(w, text=to_script(w.text, to)) for w in line.words), to)
+    """The words are converted together, since a character's neighbours decide its form."""
+    letters = iter(to_script("".join(word.text for word in line.words), to))
+    words = (replace(w, text="".join(islice(letters, len(w.text)))) for w in line.words)
+    written = make_line(words, to)
     return replace(line, language=to, text=written.text, words=written.words)

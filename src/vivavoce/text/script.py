@@ -13,10 +13,18 @@ def to_script(text: str, tag: str) -> str:
     simplified: str = _converter("t2s").convert(text)
     if not is_traditional(tag):
         return simplified
-    traditional: str = _converter("s2hk" if tag.endswith(("HK", "MO", "yue")) else "s2tw").convert(
-        simplified
-    )
-    return traditional
+    scheme = "s2hk" if tag.endswith(("HK", "MO", "yue")) else "s2tw"
+    converted = _converter(scheme).convert(simplified)
+    # Several characters share one simplified form, so the way back may choose another.
+    kept = [
+        own if own != plain else new
+        for own, plain, new in zip(text, simplified, converted, strict=True)
+    ]
+    # Some, such as 范 and 台, belong to both scripts. In a traditional text they are meant.
+    changed = (own for own, new in zip(text, kept, strict=True) if own != new)
+    if simplified != text and all(own.encode("big5", "ignore") for own in changed):
+        return text
+    return "".join(kept)
 
 
 def is_traditional(tag: str) -> bool:
