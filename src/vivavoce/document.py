@@ -74,6 +74,10 @@ class Word:
         return replace(self, start=self.start + seconds, end=self.end + seconds)
 
 
+PACES = (0.25, 4.0)
+"""The slowest and fastest that a document may hold."""
+
+
 @dataclass(frozen=True, slots=True)
 class Delivery:
     """How a whole sentence departs from a neutral reading; measured or to be rendered."""

@@ -12,7 +12,8 @@ from vivavoce.audio.noise import mix
 from vivavoce.backends.whisper.engine import Whisper
 from vivavoce.backends.whisper.recognizer import WhisperRecognizer
 from vivavoce.backends.whisper.timing import stress_states
-from vivavoce.document import Delivery, Profile, Sentence, Word
+from vivavoce.document import Delivery, Document, Media, Profile, Sentence, Word
+from vivavoce.formats.document_faults import value_faults
 from vivavoce.prosody.cues import measure_cues
 from vivavoce.prosody.meter import Meter
 from vivavoce.prosody.stress import StressModel, background, inputs
@@ -309,3 +310,11 @@ def seeded_praat():
     from parselmouth.praat import run
 
     run("random_initializeWithSeedUnsafelyButPredictably (0)")
+
+
+@pytest.mark.parametrize("seconds", [0.02, 6.0])
+def test_mistimed_words_give_a_pace_that_a_document_can_hold(seconds):
+    words = [Word("Oh,", 0, seconds), Word("sunburn.", seconds, 2 * seconds)]
+    clip = Clip(np.zeros(13 * RATE, np.float32))
+    sentence = Meter().measure(Utterance(Sentence(make_line(words, "en")), clip)).sentence
+    assert not list(value_faults(Document(Media(), {}, {}, (sentence,))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vivavoce.document import Cue, Document, Line, Sentence, Word
+from vivavoce.document import PACES, Cue, Document, Line, Sentence, Word
 from vivavoce.errors import InputError, OptionError, excerpt
 from vivavoce.files import NOT_TEXT
 from vivavoce.formats.text import LONGEST
@@ -66,7 +66,7 @@ def _line_faults(line: Line) -> Iterator[str]:
         yield f"text: {error}"
     yield from _text_faults("words", " ".join(w.text + (w.spoken or "") for w in line.words))
     yield from _time_faults(line)
-    yield from _outside("delivery.pace", line.delivery.pace, 0.25, 4)
+    yield from _outside("delivery.pace", line.delivery.pace, *PACES)
     for index, word in enumerate(line.words[:_LONGEST]):
         for fault in _word_faults(word):
             yield f"words[{index}].{fault}"
@@ -76,7 +76,7 @@ def _word_faults(word: Word) -> Iterator[str]:
     yield from _time_faults(word)
     yield from _outside("emphasis", word.emphasis, 0, 1)
     yield from _outside("pause_s", word.pause_s, 0, 60)
-    yield from _outside("pace", word.pace, 0.25, 4)
+    yield from _outside("pace", word.pace, *PACES)
     if (profile := word.profile) and not (profile.stretch and profile.gain_db and profile.pitch_st):
         yield "profile: each of its lists needs a number"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vivavoce.document import Delivery, Profile, Speaker, Word
+from vivavoce.document import PACES, Delivery, Profile, Speaker, Word
 from vivavoce.learn.ridge import Ridge
 from vivavoce.prosody.contrasts import contrasts
 from vivavoce.prosody.cues import AcousticCues, measure_cues
@@ -58,6 +58,8 @@ class Meter:
         else:
             words, norm = self._heard(line.words, cues, norm, byproducts)
         self._norms[sentence.speaker] = norm
+        # Mistimed words can give any pace.
+        delivery = replace(delivery, pace=float(np.clip(delivery.pace, *PACES)))
         pauses = map(_pause_s, cues.gap_s.tolist())
         words = [replace(word, pause_s=pause) for word, pause in zip(words, pauses, strict=True)]
         parts = self._with_digits(words, clip, norm)
