@@ -83,7 +83,7 @@ def test_an_answer_begun_in_a_pause_is_dropped_when_the_speaker_goes_on(client, 
         socket.send('{"type": "end"}')
         said = sentences(events + until(socket, state="done")[0])
     english = " ".join(sentence["target"]["text"] for sentence in said)
-    assert (english.count("bikes"), english.count("tomorrow")) == (1, 1)
+    assert (english.count("bikes"), english.count("train")) == (1, 1)
     assert [sentence["id"] for sentence in said] == list(range(1, len(said) + 1))
 
 
