@@ -66,6 +66,14 @@ class Byproducts:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Unedited:
+    """A sentence before a person changed its source."""
+
+    sentence: Sentence
+    recorded: Callable[[], Clip | None]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Utterance:
     """A sentence on its way through the pipeline, with what is too heavy for the document.
 
@@ -76,8 +84,7 @@ class Utterance:
     clip: Clip | None = None  # None when the input is text
     byproducts: Byproducts = Byproducts()
     reworded: bool = False  # its words are no longer those that were recognised in the clip
-    before_edit: Callable[[], Clip | None] = lambda: None  # for edited text: what was recorded
-    old_target: Line | None = None  # and its translation before the edit
+    unedited: Unedited | None = None
 
     def with_source(self, source: Line) -> Self:
         """With other words. What was derived from the old ones is void."""

@@ -77,11 +77,11 @@ def test_without_edits_nothing_is_spoken_and_nothing_changes(before, english, sa
 def test_a_new_flag_is_told_even_if_nothing_is_spoken_again(before, english):
     retype(1, "target", "The room had 7 windows.")
     saved = PATH.read_bytes()
-    assert render(PATH, english).reworded == (2,)
+    assert render(PATH, english).changed == (2,)
     PATH.write_bytes(saved)  # as if the first render had been killed after speaking
     outcome = render(PATH, english, force=True)
-    assert outcome.respoken == () and outcome.reworded == (2,)
-    assert render(PATH, english).reworded == ()
+    assert outcome.respoken == () and outcome.changed == (2,)
+    assert render(PATH, english).changed == ()
 
 
 @pytest.mark.parametrize(

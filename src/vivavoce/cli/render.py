@@ -65,7 +65,7 @@ def render(
         )
     sentences = outcome.document.sentences if outcome.document else ()
     say(f"Spoke {len(outcome.respoken)} of {len(sentences)} sentences again.")
-    changed = {*outcome.respoken, *outcome.reworded}
+    changed = {*outcome.respoken, *outcome.changed}
     name_flags([s for s in sentences if s.id in changed or Flag.UNTRANSLATED in s.flags])
     say(f"  Wrote {', '.join(map(str, outcome.files))}")
 

@@ -36,7 +36,7 @@ class Outcome:
     skipped: bool = False  # an earlier run made the files
     resumable: bool = False  # it failed, and what it had finished is kept
     respoken: tuple[int, ...] = ()  # by `render`: the ids of the sentences that it spoke again
-    reworded: tuple[int, ...] = ()  # and of those whose translation or flags it changed
+    changed: tuple[int, ...] = ()  # and of those whose translation or flags it changed
     target: str | None = None  # which of the input's results this is, if it has several
 
 

@@ -98,7 +98,7 @@ def render(
         pipeline.load_for_edits(document, speak=outputs.spoken and not changes.get("voice"))
         new = pipeline.revise(document, names or {}, changes.keys(), recording)
         pairs = zip(document.sentences, new.sentences, strict=True)
-        reworded = tuple(b.id for a, b in pairs if (a.target, a.flags) != (b.target, b.flags))
+        changed = tuple(b.id for a, b in pairs if (a.target, a.flags) != (b.target, b.flags))
         new = _recast(new, changes.get("voice"))
         outputs = replace(outputs, removed=removed_spans(made, new, recording))
         new = _unplace_changed(new, made.takes.split() if outputs.spoken else (), options)
@@ -123,7 +123,7 @@ def render(
         keep_sheets(reviews, outputs.paths)
         outputs.commit(job, work, done, receipt)
     files = (*outputs.paths, *update_videos(stem))
-    return Outcome(path, files, done, respoken=respoken, reworded=reworded)
+    return Outcome(path, files, done, respoken=respoken, changed=changed)
 
 
 def save_edits(path: str | Path, document: Document) -> None:

@@ -15,7 +15,7 @@ from vivavoce.pipeline.context import RunContext, SessionState
 from vivavoce.pipeline.selection import Backends
 from vivavoce.pipeline.translate import pronounced, translate
 from vivavoce.prosody.transfer import carry, restyle
-from vivavoce.protocols import Clip, Translation, Utterance
+from vivavoce.protocols import Clip, Translation, Unedited, Utterance
 from vivavoce.text.edits import revised, substituted, wording
 from vivavoce.text.marks import is_edited, plain_line, plain_text
 from vivavoce.text.meaning.checks import checks
@@ -92,7 +92,7 @@ class _Reviser:
         target, sentence = sentence.target, replace(sentence, source=source)
         if target is None:
             wanted = self.backends.options.to and source.words
-            return self._translated(sentence) if wanted else sentence
+            return self._translated(sentence, was) if wanted else sentence
         if is_edited(target):
             return self._retyped(sentence, target)
         if is_copy(replace(sentence, source=was)):
@@ -100,7 +100,7 @@ class _Reviser:
         if retold and self.backends.options.translation:  # A person's translation stands.
             return self._remarked(self._relinked(sentence))
         if retold or (self.retry and Flag.UNTRANSLATED in sentence.flags):
-            return self._translated(sentence)
+            return self._translated(sentence, was)
         if (renamed := self._renamed(target)) != target:
             sentence = self._restyled(replace(sentence, target=renamed))
         elif len(source.words) != len(was.words):
@@ -124,7 +124,7 @@ class _Reviser:
             replace(sentence, target=new, flags=()), self.backends, marks_stand=stand
         )
 
-    def _translated(self, sentence: Sentence) -> Sentence:
+    def _translated(self, sentence: Sentence, was: Line) -> Sentence:
         if not sentence.source.words and sentence.target:
             return replace(sentence, target=Line(sentence.target.language, ""), links=(), flags=())
         try:
@@ -132,8 +132,9 @@ class _Reviser:
             self.backends.load([sentence.source.language])
             bare_source = Utterance(
                 replace(sentence, target=None, links=(), confidence=1.0, flags=()),
-                before_edit=partial(self._recorded, sentence.source),
-                old_target=sentence.target,
+                unedited=Unedited(
+                    replace(sentence, source=was), partial(self._recorded, sentence.source)
+                ),
             )
             context = RunContext(self.backends, SessionState())
             ((fresh,),) = translate([bare_source], context, batch=1, alternatives=False)

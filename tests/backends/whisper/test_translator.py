@@ -71,11 +71,41 @@ def test_a_correction_that_cannot_be_read_aloud_is_sought_in_the_recording(monke
     rewritten = corrected("Il pleut.")
     assert (rewritten.target.text, rewritten.flags) == ("A cancer.", (Flag.UNTRANSLATED,))
 
-    worse = Translation("The weather is nice and we have a dog.", 0.9)
-    monkeypatch.setattr(WhisperTranslator, "_corrected", lambda *_: worse)
-    good = "The concert is on Sunday, and we already have our tickets."
-    kept = corrected(SAID.replace("nos", "les"), good)
-    assert (kept.target.text, kept.flags) == (good, (Flag.MEANING,))
+
+@pytest.mark.parametrize(
+    ("heard", "typed", "stays"),
+    [("bille", "billets", True), ("billets", "bouteilles", False), ("billets", "Arles", False)],
+)
+def test_the_old_english_stays_unless_it_has_the_corrected_mistake(
+    monkeypatch, heard, typed, stays
+):
+    """The new try is scripted, and is poor."""
+    new = Translation("The weather is nice and we have a dog.", 0.9)
+    monkeypatch.setattr(WhisperTranslator, "_corrected", lambda *_: new)
+    monkeypatch.setattr(Router, "_model_or_whisper", lambda router, _: router._whisper())
+    old = "The concert is on Sunday, and we already have our tickets."
+    source = plain_line(SAID.replace("billets", heard), "fr")
+    source = replace(source, text=SAID.replace("billets", typed), start=0.0, end=9.0)
+    document = Document(sentences=(Sentence(source, plain_line(old, "en"), id=1),))
+    [revised] = Pipeline(to="en").revise(document, {}, recording=EXAMPLE).sentences
+    assert revised.target.text == (old if stays else new.text)
+    assert Flag.MEANING in revised.flags
+
+
+def test_a_second_search_may_not_repeat_the_sentence_before(whisper, monkeypatch):
+    """The search is scripted, since Whisper does this only now and then."""
+    earlier = "It's you who has the first contact with the kid."
+    found = [Translation(earlier, 0.9), Translation("Over there.", 0.5)]
+    monkeypatch.setattr(WhisperTranslator, "_decode", lambda *_: found)
+    before = [Sentence(plain_line("C'est toi.", "fr"), plain_line(earlier, "en"))]
+
+    def searched(first):
+        byproducts = Byproducts(english=first, english_logprobs=(-2.0,))
+        utterance = Utterance(Sentence(plain_line("Là.", "fr")), Clip(load(EXAMPLE)), byproducts)
+        return replace(whisper, quality="best").translate([utterance], "en", before)[0].text
+
+    assert searched("Here we go.") == "Over there."
+    assert searched("It's you who has the first contact.") == earlier
 
 
 def test_a_doubted_meaning_is_searched_again_only_for_a_word_that_has_a_gloss(whisper):

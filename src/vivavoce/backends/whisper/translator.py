@@ -26,7 +26,16 @@ from vivavoce.backends.whisper.vocabulary import Vocabulary
 from vivavoce.document import Flag, Line, Sentence
 from vivavoce.options import Quality
 from vivavoce.parallel import once, ordered_map
-from vivavoce.protocols import RATE, Clip, EncodedSpan, Floats, Translation, Utterance, Voice
+from vivavoce.protocols import (
+    RATE,
+    Clip,
+    EncodedSpan,
+    Floats,
+    Translation,
+    Unedited,
+    Utterance,
+    Voice,
+)
 from vivavoce.text.edits import substituted
 from vivavoce.text.languages import base
 from vivavoce.text.marks import make_line, plain_line, plain_text
@@ -46,6 +55,7 @@ _NEARLY_AS_GOOD = 0.9  # of the best one's confidence
 _LONGEST_S = 25  # of speech in one window
 _HEARD = 0.97  # the share of a text's letters that must be heard in its synthetic reading
 _CORRECTION = 0.6  # the share that must be heard in the recording, after an edit
+_TAKEN = 0.8  # the share of a translation's words in its prompt, from which it only repeats that
 _DECLINED = Translation("", 0.0, (Flag.UNTRANSLATED,))
 _OTHER_SCRIPT = re.compile(rb"[\xcd-\xe0\xe3-\xef]")  # first bytes in UTF-8, from Greek onward
 
@@ -82,29 +92,38 @@ class WhisperTranslator:
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
         if clip is None:
-            return self._edited(sentence, utterance.before_edit(), utterance.old_target)
+            before = utterance.unedited
+            return self._edited(sentence, before) if before else self._from_text(sentence)
         english, encoding = byproducts.english, once(lambda: self._encoding(clip, byproducts.spans))
         if utterance.reworded and self._share_heard(sentence.source, encoding()) < 1:
             return self._corrected(sentence, encoding())
         given = Translation(english, _confidence(byproducts.english_logprobs)) if english else None
         return self._from_sound(sentence, clip.samples, encoding, given, prompt)
 
-    def _edited(self, sentence: Sentence, said: Clip | None, old: Line | None) -> Translation:
+    def _edited(self, sentence: Sentence, before: Unedited) -> Translation:
         """The recording helps with a correction, but would only mislead after a rewrite."""
+        said = before.recorded()
         if said and said.duration <= _LONGEST_S:
             encoding = self._encode(said.samples)
             if self._share_heard(sentence.source, encoding) >= _CORRECTION:
-                return self._no_worse(sentence, self._corrected(sentence, encoding), old)
+                new = self._corrected(sentence, encoding)
+                return self._old_or_new(sentence, before.sentence, new)
         return self._from_text(sentence)
 
-    def _no_worse(self, sentence: Sentence, new: Translation, old: Line | None) -> Translation:
-        """The old English stays if it fits the corrected text better: a new try is also a risk."""
+    def _old_or_new(self, sentence: Sentence, before: Sentence, new: Translation) -> Translation:
+        """A new try is also a risk, so the old English stays if it fits the corrected text better.
+
+        But not if it fits the old text better still: then it has the mistake that was corrected.
+        """
+        old = before.target
         if not (old and old.words and base(old.language) == "en"):
             return new
         kept = Translation(plain_text(old), new.confidence, (Flag.MEANING,))
         was, now = (self.judge(sentence, answer, "en") for answer in (kept, new))
-        is_better = was.confidence > now.confidence and {*was.flags} <= {*now.flags, Flag.MEANING}
-        return kept if is_better else new
+        if was.confidence <= now.confidence or not {*was.flags} <= {*now.flags, Flag.MEANING}:
+            return new
+        mistaken = replace(sentence, source=make_line(before.source.words, before.source.language))
+        return new if self.judge(mistaken, kept, "en").confidence > was.confidence else kept
 
     def _corrected(self, sentence: Sentence, encoding: Encoding) -> Translation:
         """The better of the text's translation and the recording's, led toward the text.
@@ -144,6 +163,8 @@ class WhisperTranslator:
         if long or self._is_doubted(sentence, first):
             width = _WIDE_BEAM if self.quality == "best" else _BEAM
             more = self._decode(source, encoding(), width, spellings, prompt)
+            if not _is_taken_from(first.text, prompt):  # Else the speaker did repeat themselves.
+                more = [each for each in more if not _is_taken_from(each.text, prompt)]
             return self._best(sentence, [first, *more])
         return first
 
@@ -261,6 +282,11 @@ def _recites(english: str, glosses: Sequence[str]) -> bool:
     """Where Whisper understands nothing, it repeats its prompt."""
     opening = list(map(bare, english.split()[:2]))
     return bool(glosses) and opening == [*glosses[:2]]
+
+
+def _is_taken_from(english: str, prompt: str) -> bool:
+    known = set(map(bare, prompt.split()))
+    return fmean([bare(word) in known for word in english.split()] or [0]) >= _TAKEN
 
 
 def _confidence(logprobs: Sequence[float]) -> float:
