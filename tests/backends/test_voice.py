@@ -116,6 +116,15 @@ def test_a_word_that_stands_alone_is_said_and_nothing_more(name, language, text)
     assert understood >= 4
 
 
+@pytest.mark.parametrize(
+    ("name", "language", "text"),
+    [("zf_xiaobei", "zh", "啊！"), ("ff_siwis", "fr", "Ou,"), ("ef_dora", "es", "¿Y?")],
+)
+def test_a_lone_vowel_is_not_swallowed(name, language, text):
+    (word,) = cast(name, language).speak(plain_line(text, language)).line.words
+    assert word.end - word.start > 0.13
+
+
 def test_a_slow_phrase_keeps_its_onset():
     line = replace(plain_line("いち", "ja"), delivery=Delivery(pace=0.85))
     speech = cast("jf_alpha", "ja").speak(line)

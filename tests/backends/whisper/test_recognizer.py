@@ -118,7 +118,7 @@ def test_whisper_would_describe_a_bark_and_not_speech(data):
         engine.decode(engine.encode_to_decode(clip.samples), "en", [task])[0][0]
         for clip in (bark, speech)
     ]
-    assert engine.captioned(texts[0]) > 0.1 > engine.captioned(texts[1])
+    assert engine.caption_chance(texts[0]) > 0.1 > engine.captioned(texts[1])
 
 
 @pytest.mark.parametrize(("margin", "tokens", "rows"), [(0.1, (0,), 1), (1.5, (1,), 2)])

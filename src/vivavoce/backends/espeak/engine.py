@@ -38,7 +38,7 @@ class Espeak:
     frame_s = 110 / rate
     lead_s = 0.0
     transposes = False
-    neural = False
+    needs_lead_in = False
 
     def __init__(self, name: str, tag: str) -> None:
         self.pitch_hz = VARIANTS[name]

@@ -59,7 +59,7 @@ class Kokoro:
     frame_s = 0.025
     lead_s = 0.03
     transposes = True
-    neural = True
+    needs_lead_in = True
 
     def __init__(
         self, network: KokoroNetwork, styles: Floats, tag: str, pitch_hz: float | None

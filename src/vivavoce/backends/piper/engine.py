@@ -48,7 +48,7 @@ class Piper:
 
     lead_s = 0.01
     transposes = False
-    neural = True
+    needs_lead_in = True
 
     def __init__(
         self, folder: Path, kernels: Kernels | None = None, noise_share: float = _NOISE_SHARE

@@ -33,7 +33,7 @@ class _PsolaEngine:
     frame_s: float = 0.005
     lead_s: float = 0.0
     transposes: bool = False
-    neural: bool = False
+    needs_lead_in: bool = False
 
     def read(self, words: Sequence[Word]) -> SynthesisPlan:
         said, times = self.synthesize([word.text for word in words])

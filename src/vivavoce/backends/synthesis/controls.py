@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vivavoce.audio.pitch import semitones
-from vivavoce.document import Delivery, Profile, Word
+from vivavoce.document import PACES, Delivery, Profile, Word
 from vivavoce.protocols import Floats
 from vivavoce.text.pronunciation.phonemes import MARKS, VOWELS, Phone, symbols_of
 
@@ -146,7 +146,7 @@ class PhraseControls:
 
     def frames(self, pace: float) -> Counts:
         """Each word is rounded by itself, so that changing one leaves the others as they were."""
-        neutral, pace = self._neutral, float(np.clip(pace, 0.25, 4))
+        neutral, pace = self._neutral, float(np.clip(pace, *PACES))
         frames: Counts = np.rint(neutral / pace).clip(1).astype(np.int64)
         frames[0] = neutral[0]  # Kokoro would fill a longer silence by starting early.
         for profile, phones in self._profiled(Profile()):

@@ -25,7 +25,7 @@ class Engine(Protocol):
     lead_s: float  # how long before its frames a phone is heard
     pitch_hz: float  # its median
     transposes: bool  # whether it follows a melody's key
-    neural: bool  # Then a short phrase needs a lead-in.
+    needs_lead_in: bool  # before a short phrase, as a neural voice does
 
     def read(self, words: Sequence[Word]) -> SynthesisPlan:
         """The words are spelled out, and few enough to be said in one breath."""

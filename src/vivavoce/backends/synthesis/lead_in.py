@@ -13,35 +13,35 @@ from vivavoce.backends.synthesis.engine import Engine, SynthesisPlan
 from vivavoce.backends.synthesis.levels import faded
 from vivavoce.document import Word
 from vivavoce.protocols import Floats
-from vivavoce.text.pronunciation.phonemes import Phone
+from vivavoce.text.pronunciation.phonemes import MARKS, Phone
 from vivavoce.text.pronunciation.spelling import spell
 from vivavoce.text.syllables import syllables
 
 _WORDS = Word("2"), Word("3"), Word("1.")  # Every language can read digits.
 _FEW_SYLLABLES = 3.2
-_PAUSE_S, _ONSET_S = 0.15, 0.04
+_FEWEST_PHONES = 3  # After other words, a shorter phrase is swallowed as if it were their ending.
+_PAUSE_S = 0.15
 
 
 def read_phrase(engine: Engine, words: Sequence[Word], language: str) -> SynthesisPlan:
     """The engine's plan for the words, made after a lead-in if they need one."""
-    if not engine.neural or sum(syllables(word.text) for word in words) > _FEW_SYLLABLES:
+    if not engine.needs_lead_in or sum(syllables(word.text) for word in words) > _FEW_SYLLABLES:
         return engine.read(words)
     lead_in = spell(_WORDS, language)
     whole = engine.read([*lead_in, *words])
-    first = sum(phone.word < len(lead_in) for phone in whole.phones)
-    if first in (0, len(whole.phones)):
+    own = (phone for phone in whole.phones if phone.word >= len(lead_in))
+    phones = [Phone(phone.symbol, phone.word - len(lead_in)) for phone in own]
+    sounds = [phone for phone in phones if phone.symbol != " " and phone.symbol not in MARKS]
+    if len(sounds) < _FEWEST_PHONES or len(phones) == len(whole.phones):
         return engine.read(words)
-    # The cut falls after the full stop, since the space after it holds the next word's onset.
-    unheard, own = np.split(whole.frames.copy(), [first + 1])
-    unheard[-1] += round(_PAUSE_S / engine.frame_s)
-    if whole.phones[first].symbol == " ":  # The rest of it is silence, which would delay the word.
-        own[0] = min(own[0], round(_ONSET_S / engine.frame_s))
+    # The phrase begins with a space, in whose frames its first sound is made.
+    lead_frames, phrase_frames = np.split(whole.frames.copy(), [-len(phones) - 1])
+    lead_frames[-2] += round(_PAUSE_S / engine.frame_s)  # In the full stop, it would be a creak.
     hop = round(engine.frame_s * engine.rate)
 
     def render(frames: Counts, melody: Melody) -> Floats:
-        melody = replace(melody, lead_in_s=(unheard.sum() - frames[0]) * engine.frame_s)
-        sound = whole.render(np.r_[unheard, frames[1:]], melody)[unheard.sum() * hop :]
-        return np.pad(faded(sound, engine.rate), (frames[0] * hop, 0))
+        cut = lead_frames.sum() - frames[0]
+        melody = replace(melody, lead_in_s=cut * engine.frame_s)
+        return faded(whole.render(np.r_[lead_frames, frames[1:]], melody)[cut * hop :], engine.rate)
 
-    phones = [Phone(phone.symbol, phone.word - len(lead_in)) for phone in whole.phones[first:]]
-    return SynthesisPlan(phones, np.r_[1, own], render)
+    return SynthesisPlan(phones, np.r_[1, phrase_frames], render)

@@ -180,11 +180,11 @@ class Whisper:
         with decoder.memory(encoding) as memory:
             return decoder.run([(memory, steps())])[0]
 
-    def sung(self, hypothesis: Hypothesis) -> float:
+    def song_chance(self, hypothesis: Hypothesis) -> float:
         """How likely Whisper was to begin with a musical note, as subtitles mark a song."""
         return hypothesis.chance_to_open_with(self._notes)
 
-    def captioned(self, hypothesis: Hypothesis) -> float:
+    def caption_chance(self, hypothesis: Hypothesis) -> float:
         """How likely Whisper was to begin with a bracket, as subtitles describe a sound."""
         return hypothesis.chance_to_open_with(self._brackets)
 

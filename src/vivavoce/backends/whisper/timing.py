@@ -28,7 +28,10 @@ _CLOSURE_S = 0.2  # A shorter silence may be a stop consonant inside a word.
 _SKIPPED_S = 1.8  # of sound without a token
 _PHRASE_S = 0.5  # Anything shorter may be a breath or a cough.
 _CLEAN_DB = 40  # between a clip's loudest and quietest frames
-_AFTER_HAN = re.compile("(?<=[\u3041-\u9fff])[,?!:;]")  # Whisper often leaves these half-width.
+_AFTER_HAN = re.compile(
+    "(?<=[》」』\u3041-\u9fff])[,?!:;]"
+)  # Whisper often leaves these half-width.
+_SMALL_FORMS = str.maketrans("﹐﹑﹒﹔﹕﹖﹗", "，、。；：？！")
 
 
 def timed_words(
@@ -135,7 +138,8 @@ def _words(pieces: Sequence[bytes], language: str) -> tuple[Sequence[Word], list
     begins = ends - [len(piece.lstrip()) for piece in pieces]
     places = np.interp(offsets[whole], [*begins, len(b"".join(pieces))], range(len(pieces) + 1))
     places = places[[not character.isspace() for character in text]]
-    text = _AFTER_HAN.sub(lambda mark: chr(ord(mark[0]) + 0xFEE0), to_script(text, language))
+    text = to_script(text, language).translate(_SMALL_FORMS)
+    text = _AFTER_HAN.sub(lambda mark: chr(ord(mark[0]) + 0xFEE0), text)
     if not any(character.isalnum() for character in text):
         return [], []
     words = split_words(text, language)

@@ -85,7 +85,7 @@ class WindowTranscriber:
         """
         found = self._decode(clip, encoding, self.beam, english)
         text = found[0]
-        noise, sung = _is_noise(clip, text), self.engine.sung(text) > _SUNG
+        noise, sung = _is_noise(clip, text), self.engine.song_chance(text) > _SUNG
         if noise and not _has_a_voice(clip, text):
             return [_wordless(clip, encoding, unclear=False)]
         if clip.doubtful and not sung and self._is_sound_effect(text):
@@ -112,7 +112,7 @@ class WindowTranscriber:
     def _is_sound_effect(self, text: Hypothesis) -> bool:
         """Whisper would describe a dog's bark in brackets, or spells it as one word many times."""
         first, *others = map(bare, self.engine.vocabulary.text(text.tokens).split() or [""])
-        return {*others} == {first} or self.engine.captioned(text) > _CAPTIONED
+        return {*others} == {first} or self.engine.caption_chance(text) > _CAPTIONED
 
     def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript:
         """With full padding and a beam. Speech that is still not understood is flagged."""
