@@ -135,9 +135,11 @@ def test_a_beam_widens_only_within_its_margin(margin, tokens, rows):
     assert (stop.value.value[0][0].tokens, widths) == (tokens, [1, rows])
 
 
-def test_cantonese_is_written_as_it_is_spoken(pipeline, data):
-    heard = hear(pipeline, load(data / "talk/d1.opus", end=6), language="yue")
-    assert "鍾意" in "".join(sentence.source.text for sentence in heard).replace("*", "")
+@pytest.mark.parametrize("seconds", [6, 6.2])  # At 6.2 s, Whisper's first try may be a loop.
+def test_cantonese_is_written_as_it_is_spoken(pipeline, data, seconds):
+    heard = hear(pipeline, load(data / "talk/d1.opus", end=seconds), language="yue")
+    written = "".join(sentence.source.text for sentence in heard).replace("*", "")
+    assert "鍾意" in written and "系" not in written
 
 
 def test_twelve_numbered_sentences_and_a_one_word_answer_are_all_there(pipeline, prompt):

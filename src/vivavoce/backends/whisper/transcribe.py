@@ -37,7 +37,6 @@ _SURE = 0.85  # a confidence at which the branches would agree
 _HOPELESS = 0.45  # Below it they are all guesses, and a vote only adds words.
 _SLOW_RATE = 17_000  # Resampled to this, speech is heard 6% slower.
 _UNCLEAR = 0.5  # the confidence below which a person should listen
-_AFTER_CRY = 0.6  # the confidence that words need where Whisper first heard only a cry
 
 # A beam's width, and the margin in log probability within which it keeps hypotheses.
 _VOTING_BEAM = 5, 4.0
@@ -94,25 +93,21 @@ class WindowTranscriber:
             return [self._timed(clip, encoding, found)]
         # A song tells only how the window begins, and someone may speak after it.
         if pauses := inner_pauses(clip):
-            parts = [
+            return [
                 heard
                 for part in halves(clip, best_cut(pauses, 0, clip.duration))
                 for heard in self.hear(part, self.engine.encode_to_decode(part.samples), english)
             ]
-        elif sung or noise:
+        if sung or noise:
             return [_wordless(clip, encoding, unclear=not sung or text.no_speech < _SPOKEN)]
-        else:
-            parts = [self._last_resort(clip, encoding, english)]
-        least = _AFTER_CRY * _is_cry(text)
-        return [
-            _wordless(p.clip, p.encoding, unclear=True) if p.words and p.confidence < least else p
-            for p in parts
-        ]
+        return [self._last_resort(clip, encoding, english)]
 
     def _is_sound_effect(self, text: Hypothesis) -> bool:
-        """Whisper would describe a dog's bark in brackets, or spells it as one word many times."""
-        first, *others = map(bare, self.engine.vocabulary.text(text.tokens).split() or [""])
-        return {*others} == {first} or self.engine.caption_chance(text) > _CAPTIONED
+        """Whisper would describe a bark or a cry in brackets, or spells one sound many times."""
+        words = [*map(bare, self.engine.vocabulary.text(text.tokens).split())]
+        endless = text.stuck and repeated_tail(text.tokens, 4) >= 0.9 * len(text.tokens)
+        repeated = len(words) > 2 and len(set(words)) == 1
+        return endless or repeated or self.engine.caption_chance(text) > _CAPTIONED
 
     def _last_resort(self, clip: Clip, encoding: Encoding, english: bool) -> WindowTranscript:
         """With full padding and a beam. Speech that is still not understood is flagged."""
@@ -253,11 +248,6 @@ def _is_noise(clip: Clip, text: Hypothesis) -> bool:
     looping = text.stuck or text.repeats  # Copying itself makes Whisper sure.
     confidence = min(text.confidence / 2, 0.3) if looping else text.confidence
     return confidence < text.no_speech - 0.2 and _is_crowded(clip)
-
-
-def _is_cry(text: Hypothesis) -> bool:
-    """One sound written without end, as Whisper writes a dog or a baby."""
-    return text.stuck and repeated_tail(text.tokens, 4) >= 0.9 * len(text.tokens)
 
 
 def _is_crowded(clip: Clip) -> bool:
