@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from vivavoce.protocols import RATE, Floats
 
@@ -27,8 +28,15 @@ def hann(length: int) -> Floats:
     return np.hanning(length + 1)[:-1].astype(np.float32)
 
 
+def rfft(samples: Floats) -> NDArray[np.complex64]:
+    """Unless it normalises, NumPy works in double precision, at several times the cost."""
+    spectra = np.fft.rfft(samples, norm="forward")
+    spectra *= np.float32(samples.shape[-1])
+    return np.asarray(spectra, np.complex64)
+
+
 def power_spectrum(samples: Floats, length: int, hop: int) -> Floats:
-    spectrum = np.fft.rfft(frames(samples, length, hop) * hann(length))
+    spectrum = rfft(frames(samples, length, hop) * hann(length))
     return np.asarray(spectrum.real**2 + spectrum.imag**2, np.float32)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from vivavoce.audio.features import rfft
 from vivavoce.protocols import Floats
 
 BLOCK_S = 0.1
@@ -48,7 +49,7 @@ def block_powers(samples: Floats, rate: int, channels: Sequence[str] = ("FC",)) 
     """The K-weighted power in each 100 ms. The last block is filled up with silence."""
     size = 5 * round(rate * BLOCK_S / 5)
     planes = np.pad(samples.T, ((0, 0), (0, -len(samples) % size)))
-    spectra = np.fft.rfft(planes.reshape(len(planes), -1, size))
+    spectra = rfft(planes.reshape(len(planes), -1, size))
     powers = (spectra.real**2 + spectra.imag**2) @ k_weighting(size, rate)
     return np.asarray(channel_weights(channels) @ powers, np.float32)
 

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from vivavoce.audio.features import rfft
 from vivavoce.dub.loudness import k_weighting
 from vivavoce.models.runtime import Session, open_session
 from vivavoce.parallel import once
@@ -66,7 +67,7 @@ def stft(samples: Floats, hop: int) -> Spectra:
     """Of a whole number of hops. Frame k is centred on sample k * hop."""
     planes = np.pad(samples.T, ((0, 0), (hop, 0)))
     frames = sliding_window_view(planes, 2 * hop, axis=1)[:, ::hop]
-    return np.asarray(np.fft.rfft(frames * _window(hop)), np.complex64)
+    return rfft(frames * _window(hop))
 
 
 def istft(spectra: Spectra) -> Floats:
