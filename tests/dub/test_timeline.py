@@ -9,7 +9,7 @@ from sentences import Metronome, line, said
 from vivavoce.document import Delivery, Flag, Sentence
 from vivavoce.dub.pacing import FASTEST, SLOWEST
 from vivavoce.dub.timeline import Timeline, timed
-from vivavoce.prosody.moving import boundary_cost
+from vivavoce.prosody.moving import boundary_costs
 from vivavoce.text.marks import make_line
 
 
@@ -44,7 +44,7 @@ def two_phrases(target, links, pause_s=1.0, until=20):
     """A source of two phrases of two seconds, with two words each."""
     first, second = line("a b", 1, 3, "fr"), line("c d", 3 + pause_s, 5 + pause_s, "fr")
     sentence = Sentence(make_line([*first.words, *second.words], "fr"), line(target), links)
-    placed = Timeline("synced", boundary_cost=boundary_cost).place([sentence], VOICE, until)
+    placed = Timeline("synced", boundary_costs=boundary_costs).place([sentence], VOICE, until)
     return placed.target, VOICE.onsets(placed.target)
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vivavoce.document import Line, Link, Sentence, Word
-from vivavoce.dub.pacing import BRISK, SLOWEST
+from vivavoce.dub.pacing import BRISK, SLOWEST, Reals
 from vivavoce.text.syllables import syllables
 
 PAUSE_S = 0.25
 """The shortest silence that ends a phrase."""
 
-BoundaryCost = Callable[[Link, Line, Line, Sequence[Link]], float]
-"""How badly a pause after a word of the source is matched by one after a word of the target."""
+BoundaryCosts = Callable[[int, Line, Line, Sequence[Link]], Reals]
+"""How badly a pause after a word of the source is matched by one in each gap of the target."""
 
 # Costs are in seconds during which only one side speaks.
 _GRAMMAR, _CROSSING = 1.0, 0.5
@@ -33,7 +33,9 @@ class _SourcePhrase(NamedTuple):
     end: float
 
 
-def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) -> list[TimedPhrase]:
+def phrases(
+    sentence: Sentence, length_s: float, boundary_costs: BoundaryCosts
+) -> list[TimedPhrase]:
     """The best cuts by the links and by length, for a target that takes `length_s` uncut.
 
     A pause for which the translation has no fitting place is dropped.
@@ -61,8 +63,7 @@ def phrases(sentence: Sentence, length_s: float, boundary_cost: BoundaryCost) ->
             costs[k, better] = ways.min(axis=0)[better]
             came_from[k, better, 0], came_from[k, better, 1] = before, ways.argmin(axis=0)[better]
         if k < len(heard):
-            for place in range(count - 1):
-                costs[k, place + 1] += _cut_cost((last.last_word, place), sentence, boundary_cost)
+            costs[k, 1:count] += _cut_costs(last.last_word, sentence, boundary_costs)
     result, k, j = [], len(heard), count
     while k:
         before, first = came_from[k, j].tolist()
@@ -76,12 +77,12 @@ def size(words: Sequence[Word]) -> float:
     return sum(syllables(word.text) + 0.5 for word in words)
 
 
-def _cut_cost(cut: Link, sentence: Sentence, boundary_cost: BoundaryCost) -> float:
+def _cut_costs(word: int, sentence: Sentence, boundary_costs: BoundaryCosts) -> Reals:
     """Where the order of words differs much, a cut that reads well is still better than none."""
     assert sentence.target
-    grammar = boundary_cost(cut, sentence.source, sentence.target, ())
-    crossing = boundary_cost(cut, sentence.source, sentence.target, sentence.links) - grammar
-    return _GRAMMAR * grammar + _CROSSING * min(crossing, 1.5 + crossing / 4)
+    grammar = boundary_costs(word, sentence.source, sentence.target, ())
+    crossing = boundary_costs(word, sentence.source, sentence.target, sentence.links) - grammar
+    return np.asarray(_GRAMMAR * grammar + _CROSSING * np.minimum(crossing, 1.5 + crossing / 4))
 
 
 def _source_phrases(source: Line) -> list[_SourcePhrase]:

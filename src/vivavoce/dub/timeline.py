@@ -21,7 +21,7 @@ from vivavoce.dub.pacing import (
     Slot,
     pace,
 )
-from vivavoce.dub.phrasing import BoundaryCost, TimedPhrase, phrases, size
+from vivavoce.dub.phrasing import BoundaryCosts, TimedPhrase, phrases, size
 from vivavoce.options import Timing
 from vivavoce.protocols import Speech, Voice
 from vivavoce.text.marks import make_line
@@ -54,7 +54,7 @@ class Timeline:
     """The dub of one recording, from `start` to `end` on its clock. Give it sentences in order.
 
     `until` is always the time at which the next source sentence starts, or None after the last.
-    Without a `boundary_cost`, the source's pauses are not carried.
+    Without a `boundary_costs`, the source's pauses are not carried.
     """
 
     def __init__(
@@ -62,12 +62,12 @@ class Timeline:
         timing: Timing,
         start: float | None = None,
         end: float | None = None,
-        boundary_cost: BoundaryCost | None = None,
+        boundary_costs: BoundaryCosts | None = None,
     ):
         self._synced = timing == "synced"
         self._origin = start or 0.0
         self._end = end
-        self._boundary_cost = boundary_cost
+        self._boundary_costs = boundary_costs
         self._free_ms = 0  # when the dub may speak again
         self._quiet_ms = 0  # when the source fell silent
         self._last: Sentence | None = None
@@ -130,8 +130,8 @@ class Timeline:
         return _PacedDraft(sentence, cut, lengths, slot, pace(lengths, slot))
 
     def _cut(self, sentence: Sentence, length_s: float) -> list[TimedPhrase]:
-        if self._boundary_cost:
-            return phrases(sentence, length_s, self._boundary_cost)
+        if self._boundary_costs:
+            return phrases(sentence, length_s, self._boundary_costs)
         source = sentence.source
         assert source.start is not None and source.end is not None
         return [TimedPhrase(slice(0, len(_target(sentence).words)), source.start, source.end)]

@@ -19,7 +19,7 @@ from vivavoce.pipeline.casting import Casting
 from vivavoce.pipeline.context import RunContext
 from vivavoce.pipeline.silent import around_silent
 from vivavoce.pipeline.translate import Candidates
-from vivavoce.prosody.moving import boundary_cost
+from vivavoce.prosody.moving import boundary_costs
 from vivavoce.protocols import Floats, Speech, Voice
 from vivavoce.text.same_language import copied, is_copy
 
@@ -62,7 +62,7 @@ def _placed(
     """
     options, media = context.options, context.media
     end = min(filter(None, [options.end, media.duration if media else None]), default=None)
-    pauses = None if options.prosody == "off" else boundary_cost
+    pauses = None if options.prosody == "off" else boundary_costs
     timeline = Timeline(options.timing, options.start, end, pauses)
     pairs: Iterable[tuple[Candidates, Candidates]] = pairwise(chain(sentences, [()]))
     if options.timing != "synced":  # It need not wait to see when the next sentence starts.

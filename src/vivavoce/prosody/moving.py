@@ -3,6 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from vivavoce.document import STRESSED, Line, Link, Word
 from vivavoce.prosody.digits import digits_of
@@ -67,10 +71,8 @@ def pauses(source: Line, target: Line, links: Sequence[Link]) -> list[float]:
     for index, word in enumerate(source.words[:-1]):
         if not word.pause_s or not links or len(target.words) < 2:
             continue
-        cost, place = min(
-            (boundary_cost((index, place), source, target, links), place)
-            for place in range(len(target.words) - 1)
-        )
+        costs = boundary_costs(index, source, target, links)
+        cost, place = costs.min(), int(costs.argmin())
         exists = cost <= max(1, len(links) / 5)  # Reordering may leave no such boundary.
         if exists and (word.pause_s >= _BREAK_S or _punctuated(target.words[place])):
             result[place] = max(result[place], min(word.pause_s, _LONGEST_PAUSE_S))
@@ -92,15 +94,28 @@ def _counterparts(index: int, source: Line, target: Line, links: Sequence[Link])
     return [j for j, other in weights.items() if abs(other - own) == nearest]
 
 
-def boundary_cost(boundary: Link, source: Line, target: Line, links: Sequence[Link]) -> float:
-    """How badly a pause after the source word is matched by one after the target word."""
-    index, place = boundary
-    crossings = sum((i <= index) != (j <= place) for i, j in links)
-    beside = ((index, place) in links) + ((index + 1, place + 1) in links)
-    strands = _leans_forward(target, place) and not _leans_forward(source, index)
-    inside_word = target.words[place + 1].joined and language(target.language).spaced
-    awkward = strands or (inside_word and not source.words[index + 1].joined)
-    return crossings - beside / 4 - _punctuated(target.words[place]) + 1.25 * awkward
+def boundary_costs(
+    index: int, source: Line, target: Line, links: Sequence[Link]
+) -> NDArray[np.float64]:
+    """For each gap in the target, how badly a pause there matches one after the source word."""
+    places = np.arange(len(target.words) - 1)
+    lefts, rights = np.array(links, int).reshape(-1, 2).T[:, :, None]
+    crossings = ((lefts <= index) != (rights <= places)).sum(axis=0)
+    beside = sum(((lefts == index + n) & (rights == places + n)).any(axis=0) for n in (0, 1))
+    punctuated, leaning, inside_word = _gaps(target)
+    awkward = leaning & (not _leans_forward(source, index))
+    awkward |= inside_word & (not source.words[index + 1].joined)
+    return np.asarray(crossings - beside / 4 - punctuated + 1.25 * awkward)
+
+
+def _gaps(line: Line) -> NDArray[np.bool_]:
+    """Whether each follows punctuation, follows a word that needs the next, and is in a word."""
+    spaced = language(line.language).spaced
+    facts = [
+        (_punctuated(word), _leans_forward(line, index), following.joined and spaced)
+        for index, (word, following) in enumerate(pairwise(line.words))
+    ]
+    return np.array(facts, bool).reshape(-1, 3).T
 
 
 def _leans_forward(line: Line, index: int) -> bool:

@@ -6,6 +6,7 @@ That bounds memory, and the engines, which learned from single sentences, tire b
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from vivavoce.document import Word
 from vivavoce.text.pronunciation.phonemes import STOPS, closing_mark
@@ -45,8 +46,13 @@ def phrases(words: Sequence[Word]) -> Iterator[list[Word]]:
 
 
 def _size(words: Sequence[Word]) -> int:
-    """About the number of phonemes: a Han character is a syllable or two, and so is a digit."""
-    return sum(1 + sum(4 if c.isdigit() or c >= "\u3400" else 1 for c in w.text) for w in words)
+    return sum(_phonemes(word.text) for word in words)
+
+
+@lru_cache(4096)
+def _phonemes(text: str) -> int:
+    """About how many it has: a Han character is a syllable or two, and so is a digit."""
+    return 1 + sum(4 if character.isdigit() or character >= "\u3400" else 1 for character in text)
 
 
 def _closed(phrase: list[Word], pause_s: float) -> list[Word]:
