@@ -72,6 +72,17 @@ def test_a_profile_is_what_one_measures_over_its_word(voice, neutral):
     assert np.all(np.abs(change[0]) < [0.02, 1.2, 0.8])
 
 
+@pytest.mark.parametrize(
+    ("emphasis", "pace", "is_longer"), [(0.3, 1.0, True), (0.3, 1.3, False), (1.0, 1.3, True)]
+)
+def test_in_a_hurry_only_a_marked_word_takes_more_time(voice, emphasis, pace, is_longer):
+    plain, accented = (
+        replace(line, delivery=Delivery(pace))
+        for line in (LINE, changed(LINE, 1, profile=STRESS, emphasis=emphasis))
+    )
+    assert (voice.duration(accented) > voice.duration(plain)) == is_longer
+
+
 def test_a_pause_is_silent_and_as_long_as_asked(voice):
     speech = voice.speak(changed(LINE, 2, pause_s=0.6))
     end, start = speech.line.words[2].end, speech.line.words[3].start

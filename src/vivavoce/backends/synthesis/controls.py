@@ -28,6 +28,7 @@ _LENGTH_AND_TONE = frozenset("ːˑ\u0303→↗↓↘")
 # The shares of a change that go to the stressed vowel, the consonants beside it, and what comes
 # before and after. A vowel that takes nearly all the stretch is misheard. An accent ends in a fall.
 _STRETCH, _GAIN, _PITCH = (1, 0.8, 0.6, 0.6), (1, 1, 0.6, 0.6), (1, 1, 0.7, 0.4)
+_STRETCH_BY_PACE = (1.1, 1.25), (1, 0)  # In a hurry, an accent without a mark takes no time.
 _GLIDE_S = 0.03  # Pitch and loudness take this long on either side of a change.
 _RISE_S = 0.3
 _NARROWEST, _NARROWEST_TONAL, _WIDEST = 0.55, 0.85, 1.6  # times the voice's own range
@@ -149,9 +150,12 @@ class PhraseControls:
         neutral, pace = self._neutral, float(np.clip(pace, *PACES))
         frames: Counts = np.rint(neutral / pace).clip(1).astype(np.int64)
         frames[0] = neutral[0]  # Kokoro would fill a longer silence by starting early.
-        for profile, phones in self._profiled(Profile()):
+        for word, phones in zip(self.words, self.sounds, strict=True):
+            if not len(phones):
+                continue
             usual = neutral[phones] / pace
-            ratios = np.exp(np.clip(profile.stretch, -1.5, 1.5))
+            kept = 1 if word.stressed else np.interp(pace, *_STRETCH_BY_PACE)
+            ratios = np.exp(kept * np.clip((word.profile or Profile()).stretch, -1.5, 1.5))
             if len(ratios) > 1:
                 edges = np.r_[0, np.cumsum(usual)] / usual.sum()
                 grown = np.r_[0, np.cumsum(ratios)] / len(ratios) * usual.sum()
@@ -218,10 +222,10 @@ class PhraseControls:
                 shares[inside] = np.clip(word.deaccent, 0, 1)
         return shares
 
-    def _profiled(self, default: Profile | None = None) -> Iterator[tuple[Profile, Counts]]:
+    def _profiled(self) -> Iterator[tuple[Profile, Counts]]:
         for word, phones in zip(self.words, self.sounds, strict=True):
-            if len(phones) and (profile := word.profile or default):
-                yield profile, phones
+            if len(phones) and word.profile:
+                yield word.profile, phones
 
     def _vowels(self, phones: Counts) -> NDArray[np.bool_]:
         return np.array([self._symbols[i] in VOWELS | _LENGTH_AND_TONE for i in phones])
