@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recordings import tone
 
 from vivavoce.audio.decode import load
-from vivavoce.listen.vad import HOP
 from vivavoce.listen.windows import speech_windows
 from vivavoce.protocols import RATE
 
@@ -53,15 +51,3 @@ def test_next_to_no_sound_has_no_windows(samples):
 def test_a_word_that_begins_at_the_first_sample_is_found(data):
     takes = sorted(data.glob("digits/audio/*_7.flac"))
     assert [path.name for path in takes if not list(speech_windows([load(path)]))] == []
-
-
-@pytest.mark.parametrize(("belief", "is_kept"), [(0.7, False), (0.95, True)])
-def test_music_beside_speech_is_left_out_unless_a_voice_is_certain(phrase, belief, is_kept):
-    """The second detector is scripted: it lingers so in loud music."""
-    tune = sum(tone(6, hz, level=0.05) for hz in (220, 277, 330))
-    sound = np.concatenate([tune, phrase, tune])
-    activity = np.full(len(sound) // HOP, belief, np.float32)
-    activity[len(tune) // HOP : -len(tune) // HOP] = 1
-    (window,) = speech_windows([sound], activity=activity)
-    assert window.start < 6 and window.end > 6 + len(phrase) / RATE
-    assert (window.duration > len(phrase) / RATE + 3) == is_kept

@@ -22,8 +22,6 @@ _TURN = round(6 / HOP_S)  # the shortest window that a change of speaker closes
 _SNAP = 4  # hops by which a change moves to a quieter one
 _SURE = 0.8  # Silero's probability from which the other is believed in the whole window
 _HINT = 0.25  # Silero's probability from which it does not contradict the other detector
-_CERTAIN = 0.9  # the other's probability, which music seldom reaches
-_EDGE, _LINGERING = round(1 / HOP_S), round(1.5 / HOP_S)  # hops beside certain speech; beyond
 _LONGEST = round(26 / HOP_S)
 
 # A short window is worth keeping open for the context, and a long one is worth closing.
@@ -47,16 +45,15 @@ def speech_windows(
     samples, own = np.zeros(0, np.float32), np.zeros(0, np.float32)
     change_hops = np.rint((np.array(changes) - start) / HOP_S).astype(np.int64)
     dropped = 0  # hops before those that are held
-    second = own if activity is None else activity
-    unaided = _without_lingering(second)
 
     def settled(final: bool) -> Iterator[Clip]:
         nonlocal samples, own, dropped
         while len(own):
-            other, alone = (_part(each, dropped, len(own)) for each in (second, unaided))
+            other = own[:0] if activity is None else activity[dropped : dropped + len(own)]
+            other = np.pad(other, (0, len(own) - len(other)))
             near = slice(*np.searchsorted(change_hops, [dropped, dropped + len(own) - _SNAP]))
             cuts = [_quietest(samples, hop - dropped) for hop in change_hops[near].tolist()]
-            chances = np.maximum(own, alone)
+            chances = np.maximum(own, other)
             first, last, speech = _next_window(chances, cuts, final)
             if speech:
                 begin = start + (dropped + first) * HOP_S
@@ -78,22 +75,6 @@ def speech_windows(
     if len(tail):
         own = np.append(own, tail.max())
     yield from settled(final=True)
-
-
-def _without_lingering(activity: Floats) -> Floats:
-    """Beside speech, the segmentation model can half believe in a voice for seconds of music."""
-    trimmed, certain = activity.copy(), activity >= _CERTAIN
-    for first, after in runs(activity >= OFFSET):
-        if len(spoken := first + np.flatnonzero(certain[first:after])):
-            for begin, end in ((first, spoken[0] - _EDGE), (spoken[-1] + _EDGE, after)):
-                if end - begin >= _LINGERING:
-                    trimmed[begin:end] = 0
-    return trimmed
-
-
-def _part(values: Floats, first: int, count: int) -> Floats:
-    part = values[first : first + count]
-    return np.pad(part, (0, count - len(part)))
 
 
 def _quietest(samples: Floats, hop: int) -> int:

@@ -19,7 +19,7 @@ from vivavoce.evaluate.metrics.text import normalized
 from vivavoce.listen.windows import speech_windows
 from vivavoce.models.catalogue import catalogue
 from vivavoce.prosody.stress import StressModel
-from vivavoce.protocols import RATE
+from vivavoce.protocols import RATE, Clip
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,7 @@ def test_whisper_would_describe_a_bark_and_not_speech(data):
         engine.decode(engine.encode_to_decode(clip.samples), "en", [task])[0][0]
         for clip in (bark, speech)
     ]
-    assert engine.caption_chance(texts[0]) > 0.1 > engine.captioned(texts[1])
+    assert engine.caption_chance(texts[0]) > 0.1 > engine.caption_chance(texts[1])
 
 
 @pytest.mark.parametrize(("margin", "tokens", "rows"), [(0.1, (0,), 1), (1.5, (1,), 2)])
@@ -140,6 +140,16 @@ def test_cantonese_is_written_as_it_is_spoken(pipeline, data, seconds):
     heard = hear(pipeline, load(data / "talk/d1.opus", end=seconds), language="yue")
     written = "".join(sentence.source.text for sentence in heard).replace("*", "")
     assert "鍾意" in written and "系" not in written
+
+
+def test_the_last_word_does_not_run_on_into_music(pipeline, prompt):
+    phrase = prompt("en_vm-nobodyavail")
+    spoken_s = len(phrase) / RATE
+    chord = np.pad(sum(tone(6, hz, level=0.05) for hz in (440, 554, 660)), (len(phrase) - RATE, 0))
+    sound = chord + np.pad(phrase, (0, len(chord) - len(phrase)))
+    heard = pipeline.replace(language="en").recognize(Clip(sound)).windows
+    ends = [word.end for window in heard for word in window.sentence.source.words]
+    assert spoken_s - 1 < max(ends) < spoken_s + 1.5
 
 
 def test_twelve_numbered_sentences_and_a_one_word_answer_are_all_there(pipeline, prompt):

@@ -17,6 +17,7 @@ from vivavoce.backends.whisper.vocabulary import Vocabulary
 from vivavoce.document import Word
 from vivavoce.protocols import RATE, Clip, Floats
 from vivavoce.text.script import to_script
+from vivavoce.text.syllables import syllables
 from vivavoce.text.words import split_words
 
 _STEP_S = 0.01
@@ -24,6 +25,7 @@ _LEAD_S = 0.016  # by which attention runs ahead of the sound
 _REACH_S = 0.035
 _RESTING_S = 0.04  # Attention that finds nothing to look at rests on the first frame.
 _SHORTEST_S = 0.02
+_LONGEST_S, _LONGEST_SYLLABLE_S = 0.8, 0.3  # of a drawn-out word, and more for each syllable
 _CLOSURE_S = 0.2  # A shorter silence may be a stop consonant inside a word.
 _SKIPPED_S = 1.8  # of sound without a token
 _PHRASE_S = 0.5  # Anything shorter may be a breath or a cough.
@@ -31,7 +33,7 @@ _CLEAN_DB = 40  # between a clip's loudest and quietest frames
 _AFTER_HAN = re.compile(
     "(?<=[》」』\u3041-\u9fff])[,?!:;]"
 )  # Whisper often leaves these half-width.
-_SMALL_FORMS = str.maketrans("﹐﹑﹒﹔﹕﹖﹗", "，、。；：？！")
+_SMALL_FORMS = str.maketrans("﹐﹑﹖", "，，，")  # In Cantonese it writes these for a comma.
 
 
 def timed_words(
@@ -50,10 +52,12 @@ def timed_words(
         sounding = np.flatnonzero(_sounding(clip)[: round(starts[1] / _STEP_S)])
         gaze[0] = np.median(sounding) * _STEP_S if len(sounding) else gaze[0]
     spans = _trimmed(starts, gaze, silences(clip), clip.duration)
-    return [
-        replace(word, start=clip.start + start, end=clip.start + end)
-        for word, (start, end) in zip(words, spans, strict=True)
-    ]
+    timed = []
+    for word, (start, end), looked in zip(words, spans, gaze.tolist(), strict=True):
+        # Music or laughter leaves no pause at which it would end.
+        latest = max(start, looked) + _LONGEST_S + _LONGEST_SYLLABLE_S * syllables(word.text)
+        timed.append(replace(word, start=clip.start + start, end=clip.start + min(end, latest)))
+    return timed
 
 
 def timed_tokens(
