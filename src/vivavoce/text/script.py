@@ -16,15 +16,8 @@ def to_script(text: str, tag: str) -> str:
     scheme = "s2hk" if tag.endswith(("HK", "MO", "yue")) else "s2tw"
     converted = _converter(scheme).convert(simplified)
     # Several characters share one simplified form, so the way back may choose another.
-    kept = [
-        own if own != plain else new
-        for own, plain, new in zip(text, simplified, converted, strict=True)
-    ]
-    # Some, such as 范 and 台, belong to both scripts. In a traditional text they are meant.
-    changed = (own for own, new in zip(text, kept, strict=True) if own != new)
-    if simplified != text and all(own.encode("big5", "ignore") for own in changed):
-        return text
-    return "".join(kept)
+    forms = zip(text, simplified, converted, strict=True)
+    return "".join(own if own != plain else new for own, plain, new in forms)
 
 
 def is_traditional(tag: str) -> bool:
