@@ -132,12 +132,15 @@ def _refuse_to_ignore_edits(job: Job, *texts: Path | None) -> None:
     made, document = read_receipt(job.stem), named(job.stem, "json")
     if job.force or not (made.lists(document) and document.exists()):
         return
-    edited = [document] * (made.edited or not made.wrote(document)) + corrected_files(job.stem)
+    edited = corrected_files(job.stem)
+    if made.edited or not made.wrote(document):
+        edited.insert(0, document)
     read = [path for path in (job.input, *texts) if path and path.exists()]
-    for path in (path for path in edited if not any(map(path.samefile, read))):
+    if ignored := [path for path in edited if not any(map(path.samefile, read))]:
+        command = f"vivavoce render {document} --formats {','.join(job.formats)}"
         raise OutputError(
-            f"{path} holds a person's edits; `vivavoce render --formats` writes other formats "
-            "with them, or pass --force to write without them"
+            f"{ignored[0]} holds a person's edits; `{command}` writes the new files with them, "
+            "or pass --force to write without them"
         )
 
 
