@@ -49,7 +49,7 @@ def test_a_rejected_voice_is_flagged_only_beside_words():
     def window(start, text=""):
         words = [Word(text, start, start + 2)] if text else []
         clip = Clip(np.zeros(2 * RATE, "f4"), start, ((start, start + 2),))
-        return Utterance(Sentence(make_line(words, "en")), clip)
+        return Utterance(Sentence(make_line(words, "cs" if text else "en")), clip)
 
     kept = [u.sentence for u in spoken(map(window, (0, 10, 13, 16, 30), ("", "", "Hi", "", "")))]
     assert [(s.source.start, s.not_understood) for s in kept] == [
@@ -57,3 +57,4 @@ def test_a_rejected_voice_is_flagged_only_beside_words():
         (13, False),
         (16, True),
     ]
+    assert kept[-1].source.language == "cs"  # and not the one that was guessed from it

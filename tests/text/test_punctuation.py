@@ -1,7 +1,7 @@
 import pytest
 
 from vivavoce.text.marks import plain_line
-from vivavoce.text.punctuation import asks, closed_like
+from vivavoce.text.punctuation import asks, capitalized, closed_like
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,9 @@ def test_a_translation_is_closed_only_if_its_source_is():
     assert closed_like("It is you", plain_line("是你。", "zh")) == "It is you."
     assert closed_like("It is you", plain_line("是你，", "zh")) == "It is you"
     assert closed_like("It is you!", plain_line("是你。", "zh")) == "It is you!"
+
+
+def test_a_sentence_gets_a_capital_unless_its_first_word_has_one():
+    texts = ["but not to him.", "“in the hope”", "iPhones sell.", "3 men.", ""]
+    wanted = ["But not to him.", "“In the hope”", *texts[2:]]
+    assert list(map(capitalized, texts)) == wanted

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vivavoce import Pipeline, plugins
-from vivavoce.document import Flag, Sentence
+from vivavoce.document import Document, Flag, Sentence
+from vivavoce.dub.timeline import Timeline
 from vivavoce.models.store import Store
 from vivavoce.parallel import once
 from vivavoce.protocols import Translation
@@ -67,13 +68,13 @@ def test_any_texts_get_a_probability(judge, text, english):
     assert 0 <= judge(text, english).confidence <= 1
 
 
-def translated(monkeypatch, language, answers):
+def translated(monkeypatch, language, answers, speak=False):
     scripted = SimpleNamespace(
         name="scripted", translate=lambda run, *_: [answers[u.sentence.source.text] for u in run]
     )
     monkeypatch.setattr(plugins, "find", lambda kind, name: name and (lambda: scripted))
     sentences = [Sentence(plain_line(text, language)) for text in answers]
-    return Pipeline(to="en", translator="scripted").run(sentences, speak=False).sentences
+    return Pipeline(to="en", translator="scripted").run(sentences, speak=speak).sentences
 
 
 def test_a_flagged_translation_gives_way_to_a_better_alternative(monkeypatch):
@@ -82,6 +83,28 @@ def test_a_flagged_translation_gives_way_to_a_better_alternative(monkeypatch):
     [mended] = translated(monkeypatch, "fr", {FAREWELL: replace(dropped, alternatives=(GOOD,))})
     assert kept.flags == (Flag.MEANING,)
     assert (mended.target.text, mended.flags) == (GOOD, ())
+
+
+def test_a_dub_may_choose_only_among_translations_that_are_nearly_as_good(monkeypatch):
+    close, worse = GOOD.replace("went", "returned"), "She said hello at the station and went home."
+    answer = Translation(GOOD, 0.8, alternatives=(worse, close))
+    offered, place = [], Timeline.place
+
+    def noting(timeline, candidates, *rest):
+        offered.extend(candidate.target.text for candidate in candidates)
+        return place(timeline, candidates, *rest)
+
+    monkeypatch.setattr(Timeline, "place", noting)
+    translated(monkeypatch, "fr", {FAREWELL: answer}, speak=True)
+    assert offered == [GOOD, close]
+
+
+def test_a_translation_that_a_person_typed_is_no_longer_doubted():
+    target = replace(plain_line("I'm going to sleep.", "en"), text="Just a little.")
+    doubted = Sentence(plain_line("Proprio poco.", "it"), target, id=1, confidence=0.0)
+    document = Document(sentences=(doubted.flagged(Flag.MEANING),))
+    [revised] = Pipeline(to="en").revise(document, {}).sentences
+    assert (revised.confidence, revised.flags) == (1, ())
 
 
 def test_a_name_keeps_its_first_spelling_and_its_endings(monkeypatch):

@@ -17,19 +17,21 @@ def spoken(windows: Iterable[Utterance]) -> Iterator[Utterance]:
     that it rejects right beside its words is flagged too.
     """
     doubtful: Utterance | None = None  # It waits to see whether words follow.
-    last_words = -float("inf")
+    last_words, language = -float("inf"), None
     for window in windows:
         line = window.sentence.source
         if line.words:
             if doubtful and (line.start or 0) - (doubtful.sentence.source.end or 0) < _NEAR_S:
                 yield doubtful
-            doubtful, last_words = None, line.end or 0
+            doubtful, last_words, language = None, line.end or 0, line.language
             yield window
         elif clip := window.clip:
             spans = ((max(a, clip.start), min(b, clip.end)) for a, b in clip.speech or ())
             voice = [(start, end) for start, end in spans if start < end]
             start, end = (voice[0][0], voice[-1][1]) if voice else (clip.start, clip.end)
-            sentence = replace(window.sentence, source=Line(line.language, "", start, end))
+            # A person may type its words, and a language that was guessed from noise would mislead.
+            source = Line(language or line.language, "", start, end)
+            sentence = replace(window.sentence, source=source)
             flagged = replace(window, sentence=sentence.flagged(Flag.UNCLEAR))
             heard = sum(b - a for a, b in voice) >= _SHORTEST_S
             if Flag.UNCLEAR in window.sentence.flags or (heard and start - last_words < _NEAR_S):

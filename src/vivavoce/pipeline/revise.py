@@ -113,16 +113,15 @@ class _Reviser:
         return revised(replace(line, text=substituted(line.text, {**wrong, **self.names})))
 
     def _retyped(self, sentence: Sentence, target: Line) -> Sentence:
-        """A person's translation stands. Their having read it answers the earlier flags.
+        """A person's translation stands. Their having read it answers the earlier doubts.
 
         To take the marks from words that stay is to ask for no stress.
         """
         new = self._renamed(revised(target))
         same = [bare(word.text) for word in new.words] == [bare(word.text) for word in target.words]
         stand = same or bool(_NO_STRESS.search(target.text))
-        return with_wording(
-            replace(sentence, target=new, flags=()), self.backends, marks_stand=stand
-        )
+        read = replace(sentence, target=new, confidence=1.0, flags=())
+        return with_wording(read, self.backends, marks_stand=stand)
 
     def _translated(self, sentence: Sentence, was: Line) -> Sentence:
         if not sentence.source.words and sentence.target:

@@ -23,6 +23,7 @@ from vivavoce.text.script import to_script
 Candidates = Sequence[Sentence]
 """One sentence with its best translation, and then with any that are nearly as good."""
 
+_NEARLY_AS_GOOD = 0.85  # of the best one's confidence; a dub may take such a one to fit the time
 _AHEAD = 16  # passages under way, so that one which is decoded anew does not hold up the rest
 
 
@@ -155,7 +156,12 @@ def _candidates(
         others = (replace(answer, text=to_script(t, to), links=None) for t in answer.alternatives)
         judged += (judge(sentence, other, to) for other in others)
     best = judged.pop(best_index(judged) if judged[0].flags else 0)
-    rest = (other for other in judged if alternatives and set(other.flags) <= set(best.flags))
+    floor = _NEARLY_AS_GOOD * best.confidence
+    rest = (
+        other
+        for other in judged
+        if alternatives and set(other.flags) <= set(best.flags) and other.confidence >= floor
+    )
     return [_with_target(sentence, each, to, backends) for each in (best, *rest)]
 
 

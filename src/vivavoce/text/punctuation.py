@@ -63,6 +63,13 @@ def closed(text: str, tag: str) -> str:
     return text + ("？" if has_particle else _FULL_STOPS.get(code, "."))
 
 
+def capitalized(text: str) -> str:
+    """With a capital at its start, unless its first word has one elsewhere, as iPhone does."""
+    word, space, rest = text.partition(" ")
+    lead, core, trail = peel(word)
+    return lead + core[0].title() + core[1:] + trail + space + rest if core.islower() else text
+
+
 def closed_like(english: str, source: Line) -> str:
     """An English translation, with a final mark if its source has one."""
     if not (english[-1:].isalnum() and source.words):

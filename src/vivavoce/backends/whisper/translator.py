@@ -42,7 +42,7 @@ from vivavoce.text.marks import make_line, plain_line, plain_text
 from vivavoce.text.meaning.checks import Judge, best_index, by_rules
 from vivavoce.text.names import respelled_names
 from vivavoce.text.pronunciation.spelling import spell_out
-from vivavoce.text.punctuation import asks, closed_like
+from vivavoce.text.punctuation import asks, capitalized, closed_like
 from vivavoce.text.script import to_script
 from vivavoce.text.sentences import joined, sentences
 from vivavoce.text.words import bare, peel
@@ -87,7 +87,9 @@ class WhisperTranslator:
         prompt = " ".join(map(plain_text, earlier[-_EARLIER:])) if len(utterances) == 1 else ""
         work = partial(self._translate, prompt=prompt)
         answers = ordered_map(work, utterances, self.engine.network.slots)
-        return [_closed(a, u.sentence.source) for a, u in zip(answers, utterances, strict=True)]
+        return [
+            _as_sentence(a, u.sentence.source) for a, u in zip(answers, utterances, strict=True)
+        ]
 
     def _translate(self, utterance: Utterance, prompt: str) -> Translation:
         sentence, clip, byproducts = utterance.sentence, utterance.clip, utterance.byproducts
@@ -138,7 +140,7 @@ class WhisperTranslator:
         found, glosses = [first], [*self._lacking(source, first.text)]
         for prompt in dict.fromkeys(["", ", ".join(glosses)]):
             more = self._decode(source, encoding, _BEAM, spellings, prompt)
-            found += (_capitalized(each) for each in more if not _recites(each.text, glosses))
+            found += (each for each in more if not _recites(each.text, glosses))
         said, read = self._best(sentence, found), self._from_text(sentence)
         if read.text:
             return self._best(sentence, [read, said])
@@ -267,15 +269,11 @@ class WhisperTranslator:
         return found
 
 
-def _closed(answer: Translation, source: Line) -> Translation:
-    """From Mandarin, Whisper often leaves out the final mark."""
-    text, *others = (closed_like(each, source) for each in (answer.text, *answer.alternatives))
+def _as_sentence(answer: Translation, source: Line) -> Translation:
+    """Whisper may begin in lower case, and from Mandarin it often leaves out the final mark."""
+    texts = (closed_like(capitalized(each), source) for each in (answer.text, *answer.alternatives))
+    text, *others = texts
     return replace(answer, text=text, alternatives=tuple(others))
-
-
-def _capitalized(answer: Translation) -> Translation:
-    """After a prompt that is no sentence, Whisper may begin in lower case."""
-    return replace(answer, text=answer.text[:1].upper() + answer.text[1:])
 
 
 def _recites(english: str, glosses: Sequence[str]) -> bool:
@@ -285,8 +283,8 @@ def _recites(english: str, glosses: Sequence[str]) -> bool:
 
 
 def _is_taken_from(english: str, prompt: str) -> bool:
-    known = set(map(bare, prompt.split()))
-    return fmean([bare(word) in known for word in english.split()] or [0]) >= _TAKEN
+    known, words = set(map(bare, prompt.split())), english.split()
+    return len(words) > 3 and fmean(bare(word) in known for word in words) >= _TAKEN
 
 
 def _confidence(logprobs: Sequence[float]) -> float:

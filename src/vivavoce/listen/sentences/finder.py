@@ -21,7 +21,7 @@ from vivavoce.listen.sentences.splicing import cut, join, with_words
 from vivavoce.protocols import Utterance
 from vivavoce.text.languages import language
 from vivavoce.text.names import is_wordlike_name
-from vivavoce.text.punctuation import Event, closed, initial, marked
+from vivavoce.text.punctuation import Event, capitalized, closed, initial, marked
 from vivavoce.text.words import peel
 
 LONGEST_S = 25.0
@@ -107,9 +107,7 @@ def _decide(words: Sequence[Word], scores: Reals) -> list[Event]:
 def _punctuated(sentence: Utterance) -> Utterance:
     """With a capital, and with a final mark in place of a comma or of nothing."""
     words = list(_words(sentence))
-    lead, core, trail = peel(words[0].text)
-    if core.islower():
-        words[0] = replace(words[0], text=lead + core[0].title() + core[1:] + trail)
+    words[0] = replace(words[0], text=capitalized(words[0].text))
     words[-1] = replace(words[-1], text=closed(words[-1].text, sentence.sentence.source.language))
     return sentence if tuple(words) == _words(sentence) else with_words(sentence, words)
 
