@@ -13,7 +13,7 @@ from vivavoce.audio.pitch import track
 from vivavoce.backends.piper.engine import Piper
 from vivavoce.cli.speak import speak
 from vivavoce.document import Speaker
-from vivavoce.dub.casting import Person, ranked
+from vivavoce.dub.casting import Person, VoiceChoice, ranked
 from vivavoce.dub.voices import Voices
 from vivavoce.errors import InputError, ModelError, OptionError, OutputError, UnsupportedError
 from vivavoce.listen.voiceprints import voiceprint
@@ -188,3 +188,9 @@ def test_the_speak_command_writes_a_file_and_replaces_none_unasked(tmp_path):
     assert np.array_equal(load(path), stressed)
     assert run("I never said that", "--force").exit_code == 0
     assert 8000 < len(load(path)) < len(stressed)
+
+
+def test_two_women_do_not_share_a_voice_while_another_is_free():
+    voices = [VoiceChoice("high", "f", 200), VoiceChoice("low", "f", 158)]
+    assert ranked(voices, Person(246), [])[0].name == "high"
+    assert ranked(voices, Person(246), ["high"])[0].name == "low"

@@ -18,7 +18,7 @@ WEIGHTS = Path(__file__).with_name("weights") / "casting.json"
 """The voiceprints of the catalogue's voices, and a classifier of gender."""
 
 # What a voice's faults weigh, in semitones of distance from the speaker's pitch.
-_TAKEN, _SHARED, _EACH_RANK, _UNLIKE = 3.5, 1.0, 0.1, 5.0
+_TAKEN, _SHARED, _EACH_RANK, _UNLIKE = 7.0, 1.0, 0.1, 5.0
 _BLEND, _UNHEARD = 0.6, 3.0
 _REACH = 3.5  # semitones that cost nothing, since a voice is shifted toward its speaker
 GENDERS_MEET_HZ = 160  # most men are below it, and most women above
