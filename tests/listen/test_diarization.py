@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from vivavoce import Pipeline
 from vivavoce.audio.decode import load, resample
 from vivavoce.audio.noise import mix
-from vivavoce.document import Sentence
+from vivavoce.document import Flag, Sentence
 from vivavoce.formats.corpus import read_corpus
 from vivavoce.listen.clustering import SpeakerCluster, cluster
 from vivavoce.listen.diarization import Diarization, Diarizer, speaker_turns
@@ -143,3 +143,9 @@ def test_too_little_speech_for_the_given_number_is_said(data, caplog):
         document = pipeline.run(data / "prompts/audio/en_vm-goodbye.opus")
     assert list(document.speakers) == ["A"]
     assert "Only 1 of the 3 speakers" in caplog.text
+
+
+@pytest.mark.parametrize(("meeting", "overlaps"), [("trn09", True), ("trn03", False)])
+def test_a_sentence_that_someone_talks_over_is_flagged(data, meeting, overlaps):
+    document = Pipeline(language="en").run(data / f"meetings/audio/{meeting}.opus", speak=False)
+    assert any(Flag.UNCLEAR in s.flags for s in document.sentences) == overlaps

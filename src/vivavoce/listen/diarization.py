@@ -8,7 +8,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from vivavoce.document import Word
+from vivavoce.document import Flag, Word
 from vivavoce.learn.ngram import Ids, Reals
 from vivavoce.listen.clustering import SpeakerCluster, cluster, viterbi
 from vivavoce.listen.segmentation import Chunk, Segment, Segmenter
@@ -19,6 +19,7 @@ from vivavoce.protocols import Floats, Utterance
 from vivavoce.text.punctuation import Event, marked
 
 _MOST = 50
+_OVERLAP_S = 1.0  # Less is mostly a "yeah", or a turn that begins early.
 _CHANGE_COSTS_S = {Event.NOTHING: 0.7, Event.CLAUSE: 0.35, Event.SENTENCE: 0.05}
 
 
@@ -30,6 +31,7 @@ class Diarization:
     spans: Reals | None = None  # the start and end of each segment, in order
     speakers: Ids | None = None  # each segment's
     changes: tuple[float, ...] = ()  # the times at which one speaker surely follows another
+    overlaps_s: Reals | None = None  # for each segment, the time in which two people speak
 
 
 class Diarizer:
@@ -90,6 +92,17 @@ def speaker_turns(windows: Iterable[Utterance], diarization: Diarization) -> Ite
             yield replace(turn, sentence=replace(turn.sentence, speaker=str(path[first])))
 
 
+def flag_overlap(diarization: Diarization, utterance: Utterance) -> Utterance:
+    """Of people who talk at once, only one is written down, so a person must listen."""
+    spans, line = diarization.spans, utterance.sentence.source
+    if spans is None or diarization.overlaps_s is None or line.start is None or line.end is None:
+        return utterance
+    shares = np.diff(spans.clip(line.start, line.end)) / np.diff(spans)
+    if diarization.overlaps_s @ shares[:, 0] < _OVERLAP_S:
+        return utterance
+    return replace(utterance, sentence=utterance.sentence.flagged(Flag.UNCLEAR))
+
+
 def _speakers_of(words: Sequence[Word], diarization: Diarization) -> Ids:
     """By the time that each word shares with each speaker. A change is likeliest at a full stop."""
     spans, speakers = diarization.spans, diarization.speakers
@@ -121,4 +134,5 @@ def _diarization(
         and min(one.heard_s, other.heard_s) > 0.6
     )
     spans = np.array([(segment.start, segment.end) for segment, _ in own])
-    return Diarization(activity, spans, np.array([label for _, label in own]), changes)
+    overlaps_s = np.array([segment.overlap_s for segment, _ in own])
+    return Diarization(activity, spans, np.array([label for _, label in own]), changes, overlaps_s)

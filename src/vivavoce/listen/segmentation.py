@@ -45,6 +45,7 @@ class Segment:
     chunk: float  # the start of the chunk that it was found in
     local: Floats  # the probability that it is each of that chunk's three speakers
     continues: float | None  # the probability that the speech before it is the same person's
+    overlap_s: float = 0.0  # during which someone else speaks too
 
 
 class Segmenter:
@@ -88,7 +89,8 @@ def _segments(chunk: Chunk, classes: Floats, channel: int) -> Iterator[Segment]:
         print_ = voiceprint(clear if len(clear) >= _CLEAR * HOP else samples)
         heard_s = max(float(alone[begin:end].mean()), 0.25) * (end - begin) * HOP_S
         times = clip.start + begin * HOP_S, clip.start + end * HOP_S
-        yield Segment(*times, print_, heard_s, channel, clip.start, local, continues)
+        overlap_s = np.count_nonzero(~alone[begin:end]) * HOP_S
+        yield Segment(*times, print_, heard_s, channel, clip.start, local, continues, overlap_s)
 
 
 def _pieces(samples: Floats, speakers: Floats, speech: NDArray[np.bool_]) -> list[tuple[int, int]]:

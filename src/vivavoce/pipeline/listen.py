@@ -15,7 +15,7 @@ from vivavoce.audio import decode
 from vivavoce.document import Media
 from vivavoce.errors import OptionError
 from vivavoce.listen.channels import Channel, speech_channels
-from vivavoce.listen.diarization import Diarization, Diarizer, speaker_turns
+from vivavoce.listen.diarization import Diarization, Diarizer, flag_overlap, speaker_turns
 from vivavoce.listen.segmentation import chunks
 from vivavoce.listen.unclear import spoken
 from vivavoce.listen.windows import speech_windows
@@ -65,7 +65,8 @@ def _recording(source: Sound, context: RunContext) -> Iterator[Utterance]:
     for read, diarization in zip(channels, diarizations, strict=True):
         windows = speech_windows(read(), start, diarization.activity, diarization.changes)
         sentences = partial(_sentences, diarization)
-        streams.append(scripted(recognize(windows, context), context, sentences))
+        heard = scripted(recognize(windows, context), context, sentences)
+        streams.append(map(partial(flag_overlap, diarization), heard))
     yield from heapq.merge(*streams, key=lambda utterance: utterance.sentence.source.start or 0.0)
     if (found := len(diarizer.names)) and found < (asked := context.options.speakers or 0):
         log.warning(
