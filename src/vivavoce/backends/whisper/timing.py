@@ -30,9 +30,8 @@ _CLOSURE_S = 0.2  # A shorter silence may be a stop consonant inside a word.
 _SKIPPED_S = 1.8  # of sound without a token
 _PHRASE_S = 0.5  # Anything shorter may be a breath or a cough.
 _CLEAN_DB = 40  # between a clip's loudest and quietest frames
-_AFTER_HAN = re.compile(
-    "(?<=[》」』\u3041-\u9fff])[,?!:;]"
-)  # Whisper often leaves these half-width.
+# Whisper often leaves these half-width.
+_AFTER_HAN = re.compile("(?<=[》」』\u3041-\u9fff])[,?!:;]")
 _SMALL_FORMS = str.maketrans("﹐﹑﹖", "，，，")  # In Cantonese it writes these for a comma.
 
 
