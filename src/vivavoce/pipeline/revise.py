@@ -120,7 +120,9 @@ class _Reviser:
         new = self._renamed(revised(target))
         same = [bare(word.text) for word in new.words] == [bare(word.text) for word in target.words]
         stand = same or bool(_NO_STRESS.search(target.text))
-        read = replace(sentence, target=new, confidence=1.0, flags=())
+        # A target without words may be another program's, and comes with its own confidence.
+        confidence = 1.0 if target.words else sentence.confidence
+        read = replace(sentence, target=new, confidence=confidence, flags=())
         return with_wording(read, self.backends, marks_stand=stand)
 
     def _translated(self, sentence: Sentence, was: Line) -> Sentence:
