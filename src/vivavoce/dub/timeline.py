@@ -54,7 +54,7 @@ class Timeline:
     """The dub of one recording, from `start` to `end` on its clock. Give it sentences in order.
 
     `until` is always the time at which the next source sentence starts, or None after the last.
-    Without a `boundary_costs`, the source's pauses are not carried.
+    Without `boundary_costs`, the source's pauses are not carried.
     """
 
     def __init__(

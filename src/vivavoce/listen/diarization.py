@@ -97,10 +97,17 @@ def flag_overlap(diarization: Diarization, utterance: Utterance) -> Utterance:
     spans, line = diarization.spans, utterance.sentence.source
     if spans is None or diarization.overlaps_s is None or line.start is None or line.end is None:
         return utterance
-    shares = np.diff(spans.clip(line.start, line.end)) / np.diff(spans)
-    if diarization.overlaps_s @ shares[:, 0] < _OVERLAP_S:
+    near = _near(spans, line.start, line.end)
+    shares = np.diff(spans[near].clip(line.start, line.end)) / np.diff(spans[near])
+    if diarization.overlaps_s[near] @ shares[:, 0] < _OVERLAP_S:
         return utterance
     return replace(utterance, sentence=utterance.sentence.flagged(Flag.UNCLEAR))
+
+
+def _near(spans: Reals, start: float, end: float) -> slice:
+    """The segments that begin between the times, and one more on each side."""
+    first, last = np.searchsorted(spans[:, 0], [start, end])
+    return slice(max(0, first - 1), last + 1)
 
 
 def _speakers_of(words: Sequence[Word], diarization: Diarization) -> Ids:
@@ -109,8 +116,7 @@ def _speakers_of(words: Sequence[Word], diarization: Diarization) -> Ids:
     if spans is None or speakers is None:
         return np.zeros(len(words), np.int64)
     starts, ends = np.array([(word.start or 0, word.end or 0) for word in words], float).T
-    first, last = np.searchsorted(spans[:, 0], [starts[0], ends[-1]])
-    near = slice(max(0, first - 1), last + 1)
+    near = _near(spans, starts[0], ends[-1])
     shared = np.minimum(ends[:, None], spans[near, 1]) - np.maximum(starts[:, None], spans[near, 0])
     candidates, columns = np.unique(speakers[near], return_inverse=True)
     scores = shared.clip(0) @ np.eye(len(candidates))[columns]
